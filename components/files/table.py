@@ -1,0 +1,103 @@
+"""A table of any origin, and the columns that rayphrase looks for in it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from components.errors import InputError
+
+Row = dict[Any, Any]
+TEXT_NAMES = ("text", "utterance", "sentence", "query", "question", "message", "example", "review")
+LABEL_NAMES = ("label", "labels", "intent", "category", "class", "sentiment", "topic")
+PAIR_NAMES = ("a", "b")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: list[Any]
+    rows: Callable[[], Iterator[Row]]  # reads from the start, each time
+    separator: str | None = None
+    schema: pa.Schema | None = None
+
+    @classmethod
+    def empty(cls, name: str = "") -> "Table":
+        return cls(name, [], lambda: iter([]), schema=pa.schema([]))
+
+    def find(self, names: Sequence[str], option: str) -> Any | None:
+        """The one column that has one of `names`. The first name wins over the others."""
+        exact = [column for column in self.columns if column == names[0]]
+        loose = [column for column in self.columns if plain(column) == plain(names[0])]
+        found = exact or loose or [column for column in self.columns if plain(column) in names]
+        if len(found) > 1:
+            raise InputError(
+                f"{self.name} has the columns {listed(found)}; pick one with {option}."
+            )
+        return found[0] if found else None
+
+    def require(self, names: Sequence[str], remedy: str) -> Any:
+        if (found := self.find(names, remedy)) is None:
+            raise InputError(
+                f"{self.name} has no column {names[0]!r}, only {listed(self.columns)}; "
+                f"name one with {remedy}."
+            )
+        return found
+
+    def unused(self, name: str) -> str:
+        """A name for a column of ours that overwrites none of the user's."""
+        while name in map(plain, self.columns):
+            name = f"rayphrase_{name}"
+        return name
+
+    def additions(self, wanted: dict[str, pa.DataType]) -> dict[str, pa.DataType]:
+        return {self.unused(name): kind for name, kind in wanted.items()}
+
+
+@dataclass(frozen=True)
+class Columns:
+    text: Any
+    label: Any | None
+
+    @classmethod
+    def of(
+        cls, table: Table, text: str | None = None, label: str | None = None, labels: bool = True
+    ) -> "Columns":
+        if label is not None and not labels:
+            raise InputError("--label-column and --no-labels contradict each other; give one.")
+        found = table.require(TEXT_NAMES if text is None else [text], "--text-column")
+        if not labels or (len(table.columns) == 1 and label is None):
+            return cls(found, None)
+        names = LABEL_NAMES if label is None else [label]
+        columns = cls(found, table.require(names, "--label-column, or give --no-labels"))
+        if columns.text == columns.label:
+            raise InputError(f"{found!r} cannot be both text and label; name two columns.")
+        return columns
+
+    def read(self, row: Row) -> tuple[str, str | None]:
+        """The row's text and its class."""
+        label = None if self.label is None else class_of(row.get(self.label))
+        return text_of(row.get(self.text)), label
+
+
+def text_of(cell: object) -> str:
+    return cell if isinstance(cell, str) else ""
+
+
+def class_of(cell: object) -> str | None:
+    """Labels that differ only in case or surrounding space are one class; so is a set of labels."""
+    if isinstance(cell, list | tuple | set | np.ndarray):
+        return " + ".join(sorted({name for each in cell if (name := class_of(each))})) or None
+    return None if pd.isna(cell) is True else plain(cell) or None
+
+
+def plain(name: object) -> str:
+    return " ".join(str(name).split()).casefold()
+
+
+def listed(columns: Sequence[object]) -> str:
+    shown = ", ".join(repr(str(column)[:40]) for column in columns[:12])
+    return shown + (", ..." if len(columns) > 12 else "")

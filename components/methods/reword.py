@@ -1,0 +1,113 @@
+"""`paraphrase` and `mcpg`: the same meaning in other words, sentence by sentence."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from components.drafts import Order, Proposal
+from components.models.generator import Request, Sampling
+from components.models.msfnet import MEANING
+from components.protect import Sentence
+from components.records import Candidate
+from components.text import prompts
+from components.text.masking import Masked
+from components.text.rules import MIN_REWORDING, paraphrase_fault
+from components.text.words import fingerprint, rewording
+from components.workbench import Workbench
+
+SAMPLING = Sampling()
+SAME_MEANING = 0.5
+DROPOUT, NEAR_CLEAN = 0.2, 0.75  # from the MCPG paper
+
+
+class Slot(NamedTuple):
+    """One sentence of one order."""
+
+    order: int
+    sentence: int
+
+
+def reword(orders: Sequence[Order], bench: Workbench) -> list[Proposal]:
+    sentences = {
+        Slot(i, j): sentence
+        for i, order in enumerate(orders)
+        for j, sentence in enumerate(order.draft.passage.sentences)
+    }
+    bench.encode(sentence.text for sentence in sentences.values())
+    asked = [
+        (slot, *each)
+        for slot, sentence in sentences.items()
+        for each in REQUESTS[orders[slot.order].method](sentence, orders[slot.order].samples, bench)
+    ]
+    answers = bench.models.generator.generate([each[2] for each in asked], SAMPLING, bench.seed())
+
+    sound: dict[tuple[Slot, str], str] = {}
+    for (slot, masked, _), texts in zip(asked, answers, strict=True):
+        draft, method, _ = orders[slot.order]
+        for styled in map(masked.in_own_case, texts):
+            text = masked.restore(styled)
+            repeated = "repeat" if (slot, fingerprint(text)) in sound else None
+            if fault := paraphrase_fault(masked, styled) or repeated:
+                draft.reject(text, method, fault)
+            else:
+                sound[slot, fingerprint(text)] = text
+
+    sources = bench.encode(sentences[slot].text for slot, _ in sound)
+    pairs = list(zip(sources, bench.encode(sound.values()), strict=True))
+    faithful: dict[Slot, list[tuple[float, str]]] = defaultdict(list)
+    for ((slot, _), text), score in zip(
+        sound.items(), bench.models.classifier.score(pairs, MEANING), strict=True
+    ):
+        draft, method, _ = orders[slot.order]
+        if score < SAME_MEANING:
+            draft.reject(text, method, "meaning_changed", score)
+        else:
+            faithful[slot].append((score, text))
+
+    return [
+        proposal
+        for i, order in enumerate(orders)
+        for proposal in assemble(
+            order, [faithful[Slot(i, j)] for j in range(len(order.draft.passage.sentences))]
+        )
+    ]
+
+
+def assemble(order: Order, choices: list[list[tuple[float, str]]]) -> Iterator[Proposal]:
+    """Whole texts from each sentence's rewordings. A sentence that has none stays as it is."""
+    passage = order.draft.passage
+    ranked = [
+        sorted(found, reverse=True) or [(1.0, sentence.text)]
+        for found, sentence in zip(choices, passage.sentences, strict=True)
+    ]
+    for i in range(max(map(len, choices))):
+        scores, parts = zip(*(found[i % len(found)] for found in ranked), strict=True)
+        text = passage.rewritten(parts)
+        if len(parts) > 1 and rewording(passage.text, text) < MIN_REWORDING:
+            order.draft.reject(text, order.method, "not_reworded", min(scores))
+        else:
+            yield Proposal(order.draft, Candidate(text, order.method, min(scores)))
+
+
+def paraphrase_requests(
+    sentence: Sentence, samples: int, bench: Workbench
+) -> Iterator[tuple[Masked, Request]]:
+    masked, vector = sentence.masked, bench.encoded[sentence.text].vector
+    yield masked, Request(prompts.paraphrase_prompt(masked), vector, samples, masked.text)
+
+
+def mcpg_requests(
+    sentence: Sentence, samples: int, bench: Workbench
+) -> Iterator[tuple[Masked, Request]]:
+    """One sample an embedding: moved by an exemplar pair if there are any, else by dropout."""
+    clean = bench.encoded[sentence.text]
+    vectors = [clean.vector + shift for shift in bench.models.retriever.transfers(clean, samples)]
+    if missing := samples - len(vectors):
+        disturbed = bench.models.encoder.disturb([sentence.text] * missing, DROPOUT, bench.seed())
+        vectors += list(disturbed[disturbed @ clean.vector > NEAR_CLEAN])
+    for vector in vectors:
+        masked = prompts.with_keywords(sentence.text, sentence.spans, bench.random)
+        yield masked, Request(prompts.mcpg_prompt(masked), vector, 1, masked.text)
+
+
+REQUESTS = {"paraphrase": paraphrase_requests, "mcpg": mcpg_requests}

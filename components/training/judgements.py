@@ -1,0 +1,106 @@
+"""Turns pairs and labelled rows into what MSF-Net learns from."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from math import sqrt
+from random import Random
+from typing import NamedTuple
+
+from torch import Tensor
+
+from components.models.msfnet import INTENT, MEANING
+from components.retriever import nearest
+from components.training.corpus import Corpus
+from components.training.near_misses import near_miss
+
+ROWS_A_CLASS, PAIRS_A_SOURCE, NEIGHBOURS = 8, 3, 12
+
+
+class Judgement(NamedTuple):
+    a: str
+    b: str
+    question: int
+    same: bool
+
+
+Embedder = Callable[[Sequence[str]], Tensor]
+
+
+def draw_judgements(
+    corpora: Sequence[Corpus], texts: int, embed: Embedder, random: Random
+) -> list[Judgement]:
+    """Judgements on about `texts` distinct texts, since encoding those is the main cost."""
+    sizes = [sqrt(len(c) if c.pairs or c.classes else 0) for c in corpora]
+    found: list[Judgement] = []
+    for corpus, size in zip(corpora, sizes, strict=True):
+        budget = round(texts * size / (sum(sizes) or 1))
+        found += from_pairs(corpus.pairs, budget, embed, random)
+        found += from_classes(corpus.classes, budget, embed, random)
+    return list(dict.fromkeys(found))
+
+
+def from_pairs(
+    pairs: Sequence[tuple[str, str, bool]], budget: int, embed: Embedder, random: Random
+) -> Iterator[Judgement]:
+    chosen = some_sources(pairs, budget, random)
+    sources = list(chosen)
+    if not sources:
+        return
+    vectors = embed(sources)
+    for a, vector, near in zip(
+        sources, vectors, nearest(vectors, vectors, NEIGHBOURS), strict=True
+    ):
+        related = [sources[i] for i in near if sources[i] != a] or [a]
+        alike = [b for b, same in chosen[a] if same]
+        yield from (Judgement(a, b, MEANING, same) for b, same in chosen[a])
+        yield from (Judgement(b, c, MEANING, True) for b, c in zip(alike, alike[1:], strict=False))
+        for b in alike:
+            # The edit is made to a rewording, so shared words alone do not give a miss away.
+            if miss := near_miss(b, related, random):
+                yield Judgement(a, miss, MEANING, False)
+                if random.random() < 0.3:
+                    yield Judgement(b, miss, MEANING, False)
+        if random.random() < 0.1:
+            yield Judgement(a, a, MEANING, True)
+        # A close neighbour may well mean the same; one further off does not.
+        apart = [sources[i] for i in near if vectors[i] @ vector < 0.7]
+        if apart and random.random() < 0.4:
+            yield Judgement(a, chosen[random.choice(apart[:3])][0][0], MEANING, False)
+
+
+def some_sources(
+    pairs: Sequence[tuple[str, str, bool]], budget: int, random: Random
+) -> dict[str, list[tuple[str, bool]]]:
+    by_source = defaultdict(list)
+    for a, b, same in random.sample(pairs, len(pairs)):
+        by_source[a].append((b, same))
+    chosen = {}
+    for a in random.sample(list(by_source), len(by_source)):
+        if budget > 0:
+            chosen[a] = by_source[a][:PAIRS_A_SOURCE]
+            budget -= 1 + 2 * len(chosen[a])
+    return chosen
+
+
+def from_classes(
+    classes: dict[str, list[str]], budget: int, embed: Embedder, random: Random
+) -> Iterator[Judgement]:
+    """Each row against its nearest rows, in its class and out of it, as in use."""
+    each = max(ROWS_A_CLASS, budget // max(len(classes), 1))
+    labels = {}
+    for label in random.sample(list(classes), len(classes)):
+        if len(labels) < budget and len(rows := classes[label]) > 1:
+            labels |= dict.fromkeys(random.sample(rows, min(each, len(rows))), label)
+    texts = list(labels)
+    if len(set(labels.values())) < 2:
+        return
+    vectors = embed(texts)
+    for a, near in zip(texts, nearest(vectors, vectors, 4 * NEIGHBOURS), strict=True):
+        others = [texts[i] for i in near if texts[i] != a]
+        inside = [b for b in others if labels[b] == labels[a]][:5]
+        outside = [b for b in others if labels[b] != labels[a]][:5]
+        if inside and outside:
+            yield Judgement(a, random.choice(inside), INTENT, True)
+            yield Judgement(a, random.choice(outside), INTENT, False)
+        if outside and random.random() < 0.3:
+            yield Judgement(a, random.choice(outside), MEANING, False)

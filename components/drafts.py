@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import NamedTuple
 
+from components.judge import Judged
 from components.models.encoder import Encoded
 from components.protect import Passage
 from components.records import Candidate, Task
@@ -14,12 +15,6 @@ FIRST_DRAW, LATER_DRAW = 2.0, 3.0
 FEWEST_SAMPLES, MOST_SAMPLES = 3, 48
 
 
-class Passed(NamedTuple):
-    candidate: Candidate
-    encoded: Encoded
-    margin: float
-
-
 @dataclass(eq=False)
 class Draft:
     task: Task
@@ -27,7 +22,7 @@ class Draft:
     source: Encoded
     margin: float
     methods: list[str]
-    passed: list[Passed] = field(default_factory=list)
+    passed: list[Judged] = field(default_factory=list)
     rejected: list[Candidate] = field(default_factory=list)
 
     def reject(self, text: str, method: str, reason: str, score: float | None = None) -> None:

@@ -2,17 +2,20 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from components.files.writing import whole
 from components.plan import Plan
-from components.records import Candidate, Outcome
+from components.records import Harvest
 from components.settings import ModelChoice
 
 FORMAT = 1
+HARVEST = TypeAdapter(Harvest)
 
 
 class Parts:
@@ -20,7 +23,7 @@ class Parts:
 
     def __init__(self, output: Path, plan: Plan, choice: ModelChoice) -> None:
         self.root = output.with_name(f".{output.name}.parts")
-        job = (FORMAT, plan.digest, plan.settings, plan.names, choice.digest())
+        job = (FORMAT, plan.digest, plan.settings, choice.digest())
         self.folder = self.root / sha256(ascii(job).encode()).hexdigest()[:32]
 
     def open(self) -> bool:
@@ -35,15 +38,16 @@ class Parts:
     def path(self, number: int) -> Path:
         return self.folder / f"{number:09}.json"
 
-    def save(self, number: int, outcomes: Sequence[Outcome]) -> None:
-        with whole(self.path(number)) as file:
-            file.write(json.dumps([asdict(outcome) for outcome in outcomes]).encode())
+    def has(self, number: int) -> bool:
+        return self.path(number).exists()
 
-    def outcomes(self, chunks: int) -> Iterator[Outcome]:
+    def save(self, number: int, harvest: Harvest) -> None:
+        with whole(self.path(number)) as file:
+            file.write(json.dumps(asdict(harvest)).encode())
+
+    def harvests(self, chunks: int) -> Iterator[Harvest]:
         for number in range(chunks):
-            for saved in json.loads(self.path(number).read_bytes()):
-                lists = {k: [Candidate(**each) for each in saved[k]] for k in ("kept", "rejected")}
-                yield Outcome(**saved | lists)
+            yield HARVEST.validate_python(json.loads(self.path(number).read_bytes()))
 
     def remove(self) -> None:
         shutil.rmtree(self.root)

@@ -6,10 +6,32 @@ from dataclasses import dataclass
 import regex
 
 from components.protocols import EntityFinder
+from components.records import Task
 from components.text.limits import MAX_SENTENCE
 from components.text.masking import MAX_KEYS, Masked, mask
 from components.text.spans import Span, find_spans
 from components.text.words import sentence_bounds, words
+
+GOVERNING_WORDS = frozenset(
+    [
+        "a",
+        "an",
+        "the",
+        "to",
+        "from",
+        "in",
+        "on",
+        "at",
+        "of",
+        "for",
+        "with",
+        "about",
+        "and",
+        "or",
+        "is",
+        "my",
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -38,15 +60,17 @@ class Passage:
 
 
 def protect(
-    texts: Sequence[str], entities: EntityFinder, keep: Sequence[regex.Pattern[str]]
+    tasks: Sequence[Task], entities: EntityFinder, keep: Sequence[regex.Pattern[str]]
 ) -> list[Passage]:
+    texts = [task.text for task in tasks]
     bounds = [sentence_bounds(text) for text in texts]
     sentences = [text[a:b] for text, each in zip(texts, bounds, strict=True) for a, b in each]
     names = iter(entities.find(sentences))
     passages = []
-    for text, each in zip(texts, bounds, strict=True):
+    for task, each in zip(tasks, bounds, strict=True):
         given = [span.moved(start) for start, _ in each for span in next(names)]
-        passages.append(passage(text, each, find_spans(text, given, keep)))
+        given += [Span(start, end, "word") for start, end in task.slots or ()]
+        passages.append(passage(task.text, each, find_spans(task.text, given, keep)))
     return passages
 
 
@@ -81,27 +105,5 @@ def is_decoration(sentence: str, span: Span) -> bool:
     """Whether the span is an emoji or a hashtag after the sentence's last word."""
     tag = span.kind == "emoji" or regex.match(r"#[A-Za-z]+\d*\b(?!-)", sentence[span.start :])
     before = words(sentence[: span.start])[-1:]
-    governed = before and before[0] in PREPOSITIONS
+    governed = before and before[0] in GOVERNING_WORDS
     return bool(tag) and span.end == len(sentence) and not governed
-
-
-PREPOSITIONS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "to",
-        "from",
-        "in",
-        "on",
-        "at",
-        "of",
-        "for",
-        "with",
-        "about",
-        "and",
-        "or",
-        "is",
-        "my",
-    ]
-)

@@ -11,11 +11,13 @@ class Task(NamedTuple):
     text: str
     label: str | None
     quota: int
+    slots: tuple[tuple[int, int], ...] | None = ()  # None: an annotation does not fit the text
 
 
 class Chunk(NamedTuple):
     number: int
     tasks: list[Task]
+    pool: list[str]
 
 
 @dataclass
@@ -28,8 +30,26 @@ class Candidate:
 
 @dataclass
 class Outcome:
-    row: int
+    row: int | None
     quota: int
     kept: list[Candidate] = field(default_factory=list)  # best first, with a few spares
     rejected: list[Candidate] = field(default_factory=list)
     skipped: str | None = None  # why nothing was tried
+    looks_like: str | None = None  # another class that the input row is much nearer to
+
+
+@dataclass
+class Pooled:
+    """A text of the pool, with the class and the input row nearest to it."""
+
+    candidate: Candidate
+    label: str | None = None
+    row: int | None = None
+
+
+@dataclass
+class Harvest:
+    """What one chunk gave."""
+
+    outcomes: list[Outcome]
+    pooled: list[Pooled]

@@ -8,7 +8,7 @@ from components.drafts import Draft
 from components.models.encoder import vectors_of
 from components.records import Candidate
 
-MARGIN_WEIGHT, ENOUGH_MARGIN, SCORE_WEIGHT, LIKENESS_WEIGHT = 4.0, 0.1, 0.3, 0.5
+MARGIN_WEIGHT, ENOUGH_MARGIN, SCORE_WEIGHT, LIKENESS_WEIGHT = 1.0, 0.4, 0.3, 0.7
 
 
 def select(draft: Draft) -> list[Candidate]:
@@ -24,7 +24,7 @@ def select(draft: Draft) -> list[Candidate]:
         ]
     )
     likeness, owed = vectors @ draft.source.vector, Counter(draft.shares)
-    left, chosen = list(range(len(draft.passed))), []
+    left, chosen = list(range(len(draft.passed))), list[Candidate]()
     while left and len(chosen) <= draft.task.quota * 1.25:
         worth = (merit - LIKENESS_WEIGHT * likeness).tolist()
         best = max(left, key=lambda i: (owed[draft.passed[i].candidate.method] > 0, worth[i]))

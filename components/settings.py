@@ -19,6 +19,7 @@ Location = str | PathLike[str]
 METHODS = ("paraphrase", "invent", "mcpg")
 DEFAULT_METHODS = ("paraphrase", "invent")
 DEFAULT_PER_ROW, MAX_PER_ROW = 8, 1000
+LARGEST = 0  # as `balance`: fill every class to the size of the largest
 
 
 @dataclass(frozen=True)
@@ -27,17 +28,37 @@ class Settings:
     methods: tuple[str, ...] = DEFAULT_METHODS
     keep: tuple[str, ...] = ()
     seed: int = 0
+    balance: int | None = None
 
     @classmethod
-    def of(cls, per_row: int, methods: Sequence[str], keep: Sequence[str], seed: int) -> "Settings":
-        """A lone string is one pattern, or methods with commas between."""
+    def of(
+        cls,
+        per_row: int | None,
+        methods: Sequence[str],
+        keep: Sequence[str] | None,
+        seed: int,
+        balance: bool | int | None = None,
+    ) -> "Settings":
+        """From arguments as users give them. A lone string is one pattern, or a list of methods."""
+        target = (
+            None if balance is None or balance is False else LARGEST if balance is True else balance
+        )
+        if target is not None and per_row is not None:
+            raise InputError("Rows a row and balancing both set the number of new rows; give one.")
         named = methods.split(",") if isinstance(methods, str) else methods
-        distinct = dict.fromkeys(method.strip().lower() for method in named)
         return cls(
-            per_row, tuple(distinct), (keep,) if isinstance(keep, str) else tuple(keep), seed
+            DEFAULT_PER_ROW if per_row is None else per_row,
+            tuple(dict.fromkeys(method.strip().lower() for method in named)),
+            (keep,) if isinstance(keep, str) else tuple(keep or ()),
+            seed,
+            target,
         )
 
     def __post_init__(self) -> None:
+        if self.balance is not None and not (
+            isinstance(self.balance, Integral) and self.balance >= 0
+        ):
+            raise InputError(f"Cannot fill classes to {self.balance} rows; give a whole number.")
         if not isinstance(self.per_row, Integral) or not 1 <= self.per_row <= MAX_PER_ROW:
             raise InputError(f"Cannot add {self.per_row} rows a row; ask for 1 to {MAX_PER_ROW}.")
         if not self.methods or not set(self.methods) <= set(METHODS):

@@ -15,15 +15,19 @@ class Summary:
     shortfall_reasons: Counter[str] = field(default_factory=Counter)  # missing rows
     skipped: Counter[str] = field(default_factory=Counter)  # input rows
     rejected: Counter[str] = field(default_factory=Counter)  # candidates
+    unfilled: Counter[str] = field(default_factory=Counter)  # missing rows by class, if balancing
 
     def __str__(self) -> str:
+        pooled = self.methods["pool"]
         lines = [
-            f"Added {self.new_rows:,} of the {self.requested_rows:,} rows asked for "
-            f"to {self.input_rows:,} input rows."
+            f"Added {self.new_rows - pooled:,} of the {self.requested_rows:,} rows asked for"
+            + (f", and {pooled:,} from the pool," if pooled else "")
+            + f" to {self.input_rows:,} input rows."
         ]
         for title, counts in [
             ("New rows", self.methods),
             ("Missing rows", self.shortfall_reasons),
+            ("Classes left short by", self.unfilled),
             ("Input rows passed through", self.skipped),
             ("Rejected candidates", self.rejected),
         ]:

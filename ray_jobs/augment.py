@@ -2,7 +2,9 @@
 
 import logging
 import pickle
+import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import groupby
@@ -14,13 +16,15 @@ import ray
 from ray.exceptions import RayError
 
 from components.errors import InputError, JobError
-from components.files.table import Columns, Table
+from components.files.table import Table
 from components.files.writing import Writer
 from components.merge import ADDED, REJECTED, Merge
 from components.parts import Parts
 from components.plan import Plan, cut_chunks, make_plan
-from components.records import Chunk, Outcome
+from components.records import Chunk, Harvest
+from components.report import write_augment_report
 from components.settings import ModelChoice, Settings
+from components.source import Source
 from components.summary import Summary
 from ray_jobs.cluster import Cluster, Watcher
 
@@ -32,61 +36,70 @@ WORKER_GIGABYTES = 3
 
 
 @dataclass(frozen=True)
+class Outputs:
+    rows: Path
+    rejects: Path | None = None
+    report: Path | None = None
+
+
+@dataclass(frozen=True)
 class AugmentJob:
-    table: Table
-    columns: Columns
-    output: Path
-    rejects: Path | None
+    source: Source
     settings: Settings
     choice: ModelChoice
 
-    def run(self, cluster: Cluster, watcher: Watcher) -> Summary:
-        plan = make_plan(self.table, self.columns, self.settings)
+    def run(self, outputs: Outputs, cluster: Cluster, watcher: Watcher) -> Summary:
         # Made now, so that a format that cannot hold the rows is refused before any work.
-        writer = Writer(self.output, self.table, self.table.additions(ADDED))
-        rejects = self.rejects and Writer(self.rejects, Table.empty(), REJECTED)
-        chunks = partial(cut_chunks, plan, self.table, self.columns)
-        parts = Parts(self.output, plan, self.choice)
+        writer = Writer(outputs.rows, self.source.table, self.source.table.additions(ADDED))
+        rejects = outputs.rejects and Writer(outputs.rejects, Table.empty(), REJECTED)
+        with self.merged(outputs.rows, cluster, watcher) as merge:
+            writer.write(merge.all_rows())
+            if rejects:
+                rejects.write(merge.rejected_rows())
+            if outputs.report:
+                write_augment_report(outputs.report, merge)
+            return merge.summary
+
+    @contextmanager
+    def merged(self, output: Path, cluster: Cluster, watcher: Watcher) -> Iterator[Merge]:
+        """Finishes every chunk. They stay beside `output` until the caller has used them."""
+        plan = make_plan(self.source, self.settings)
+        chunks, parts = partial(cut_chunks, plan, self.source), Parts(output, plan, self.choice)
         if parts.open():
             watcher.say("An unfinished run had other input or settings, so this one starts afresh.")
 
         def pending() -> Iterator[Chunk]:
-            return (chunk for chunk in chunks() if not parts.path(chunk.number).exists())
+            return (chunk for chunk in chunks() if not parts.has(chunk.number))
 
-        count = sum(1 for _ in chunks())
-        left = sum(1 for _ in pending())
+        count, left = sum(1 for _ in chunks()), sum(1 for _ in pending())
         resumed = resumed_rows(chunks(), parts)
         if left:
             with cluster.session():
-                for number, outcomes in generate(pending, plan, self.choice, cluster):
-                    parts.save(number, outcomes)
+                for number, harvest in generate(pending, plan, self.choice, cluster):
+                    parts.save(number, harvest)
                     left -= 1
                     watcher.advance(1 - left / count)
-
-        if make_plan(self.table, self.columns, self.settings) != plan:
-            raise InputError(f"{self.table.name} changed while the job ran; run the command again.")
-        merge = Merge(self.table, self.columns, plan, partial(parts.outcomes, count))
-        if rejects:
-            rejects.write(merge.rejected_rows())
-        writer.write(merge.all_rows())
+        if make_plan(self.source, self.settings).digest != plan.digest:
+            raise InputError(f"{self.source.table.name} changed during the job; run it again.")
+        yield Merge(self.source, plan, partial(parts.harvests, count), resumed)
         parts.remove()
-        merge.summary.resumed_rows = resumed
-        return merge.summary
 
 
 def resumed_rows(chunks: Iterable[Chunk], parts: Parts) -> int:
     """The input rows whose every task is finished."""
-    tasks = ((task.row, parts.path(c.number).exists()) for c in chunks for task in c.tasks)
+    tasks = ((task.row, parts.has(c.number)) for c in chunks for task in c.tasks)
     return sum(all(done for _, done in row) for _, row in groupby(tasks, key=lambda t: t[0]))
 
 
 def generate(
     pending: Callable[[], Iterable[Chunk]], plan: Plan, choice: ModelChoice, cluster: Cluster
-) -> Iterator[tuple[int, list[Outcome]]]:
-    """Each pending chunk's outcomes, as they finish. A dead worker's chunk is done again."""
+) -> Iterator[tuple[int, Harvest]]:
+    """Each pending chunk's harvest, as they finish. A dead worker's chunk is done again."""
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    # Nothing replaces `max_restarts` yet, and Ray is pinned below the release that removes it.
+    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
     fruitless = 0
     while blocks := [ray.put(packed(chunk)) for chunk in pending()]:
         workers, gpu = cluster.staff(choice.device, WORKER_GIGABYTES)

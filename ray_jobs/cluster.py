@@ -8,11 +8,11 @@ from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Protocol
+from typing import Any, Protocol
 from unittest.mock import patch
 
 import ray
-from ray._private import services
+from ray._private import ray_constants, services
 
 from components.errors import InputError
 
@@ -43,11 +43,7 @@ class Cluster:
         if ray.is_initialized():
             yield
             return
-        private = {} if self.address else {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
-        with (
-            TemporaryDirectory(prefix="rayphrase-") as home,
-            patch.dict(os.environ, ALLOCATOR | private | dict(os.environ)),
-        ):
+        with TemporaryDirectory(prefix="rayphrase-") as home, self.environment():
             # Ray puts the current folder on its workers' path, where a user's own `components`
             # package would hide ours.
             with chdir(home), quiet_api_server(Path(home)):
@@ -56,6 +52,18 @@ class Cluster:
                 yield
             finally:
                 ray.shutdown()
+
+    @contextmanager
+    def environment(self) -> Iterator[None]:
+        variables = ALLOCATOR | dict(os.environ) | {"RAY_USAGE_STATS_ENABLED": "0"}
+        # Ray has already read these from the environment, on import.
+        constants: dict[str, Any] = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False}
+        if not self.address:
+            variables.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+            variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # listen on loopback alone
+            constants["ENABLE_RAY_CLUSTER"] = False
+        with patch.dict(os.environ, variables), patch.multiple(ray_constants, **constants):
+            yield
 
     def start(self) -> None:
         try:
@@ -78,7 +86,7 @@ class Cluster:
         room = int(min(resources.get(kind, 0), resources.get("CPU", 0)))
         if (self.workers or 1) > room:
             raise InputError(
-                f"{self.workers or 1} workers need a {kind} each and there are {room}; "
+                f"Each worker needs a {kind}, and Ray has {room}; "
                 + ("lower --workers." if room else "use another --device or cluster.")
             )
         fitting = max(int(resources.get("memory", 0) / 2**30 / gigabytes_each), 1)

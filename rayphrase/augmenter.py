@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from components.errors import InputError
-from components.files.frames import extended, frame_table
+from components.files.frames import extended, frame_table, shaped_like
 from components.files.table import Columns, Table
 from components.merge import REJECTED, Merge
 from components.plan import cut_chunks, make_plan
-from components.settings import DEFAULT_METHODS, DEFAULT_PER_ROW, Location, ModelChoice, Settings
+from components.settings import DEFAULT_METHODS, Location, ModelChoice, Settings
+from components.source import Source
 from components.summary import Summary
 from components.text.limits import check_pairs
 
@@ -44,7 +46,10 @@ class Augmenter:
         exemplars: Location | None = None,
         device: str | None = None,
         spacy_model: str | None = None,
+        resample: dict[str, Any] | None = None,
     ) -> None:
+        """`resample` holds the arguments of `augment` that `fit_resample` uses."""
+        self.resample = resample
         self._choice = ModelChoice.of(generator, msfnet, device, spacy_model, exemplars)
 
     def paraphrase(
@@ -59,10 +64,10 @@ class Augmenter:
         """Up to `n` paraphrases of each text, best first."""
         texts = strings(texts)
         settings = Settings.of(n, methods, keep, seed)
-        table = Table("texts", ["text"], lambda: ({"text": text} for text in texts))
+        source = Source(Table.of_texts(texts), Columns("text", None))
         found: list[list[Paraphrase]] = [[] for _ in texts]
         if texts:
-            for row in self._run(table, Columns("text", None), settings).new_rows():
+            for row in self._run(source, settings).new_rows():
                 found[row["source_row"]].append(Paraphrase(str(row["text"]), row["score"]))
         return found
 
@@ -77,8 +82,10 @@ class Augmenter:
     def augment(
         self,
         frame: pd.DataFrame,
-        per_row: int = DEFAULT_PER_ROW,
+        per_row: int | None = None,
         *,
+        balance: bool | int = False,
+        pool: Iterable[str] | None = None,
         methods: Sequence[str] = DEFAULT_METHODS,
         text_column: str | None = None,
         label_column: str | None = None,
@@ -86,20 +93,32 @@ class Augmenter:
         keep: Sequence[str] = (),
         seed: int = 0,
     ) -> Result:
-        """The frame's rows, then up to `per_row` new ones for each."""
+        """The frame's rows, then new ones: `per_row` for each (8), or enough to `balance`."""
         table = frame_table(frame)
         columns = Columns.of(table, text_column, label_column, labels)
-        merge = self._run(table, columns, Settings.of(per_row, methods, keep, seed))
+        source = Source(table, columns, None if pool is None else Table.of_texts(strings(pool)))
+        merge = self._run(source, Settings.of(per_row, methods, keep, seed, balance))
         rows = extended(frame, list(merge.new_rows()), list(merge.added))
         return Result(rows, pd.DataFrame(merge.rejected_rows(), columns=[*REJECTED]), merge.summary)
 
-    def _run(self, table: Table, columns: Columns, settings: Settings) -> Merge:
-        plan = make_plan(table, columns, settings)
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Texts and labels with new rows after them, as an imbalanced-learn sampler gives them."""
+        texts = np.asarray(X, dtype=object)
+        if texts.shape not in ((len(y),), (len(y), 1)):
+            raise InputError(f"Expected one text for each of {len(y)} labels, not {texts.shape}.")
+        frame = pd.DataFrame({"text": texts.ravel(), "label": pd.Series(y).array})
+        rows = self.augment(frame, **self.resample or {}).rows
+        return shaped_like(X, rows["text"]), shaped_like(y, rows["label"])
+
+    def _run(self, source: Source, settings: Settings) -> Merge:
+        plan = make_plan(source, settings)
         pipeline = self._loader.pipeline(plan)
-        outcomes = [
-            each for chunk in cut_chunks(plan, table, columns) for each in pipeline.run(chunk)
-        ]
-        return Merge(table, columns, plan, lambda: outcomes)
+        harvests = [pipeline.run(chunk) for chunk in cut_chunks(plan, source)]
+        return Merge(source, plan, lambda: harvests)
+
+    def __sklearn_clone__(self) -> "Augmenter":
+        """It learns nothing from the rows, so folds can share it and its loaded models."""
+        return self
 
     @cached_property
     def _loader(self) -> "Loader":

@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import asdict
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -25,10 +26,13 @@ app.add_typer(train_cli.app, name="train")
 def augment(
     source: Annotated[Path, Argument(metavar="INPUT", help="A CSV, TSV, JSONL or Parquet file.")],
     output: options.Output,
-    per_row: Annotated[int, Option(help="New rows for each input row.")] = 8,
+    per_row: options.PerRow = None,
+    balance: options.Balance = None,
+    pool: options.Pool = None,
     methods: options.Methods = "paraphrase,invent",
     keep: options.Keep = None,
     rejects: Annotated[Path | None, Option(help="Write rejected candidates here.")] = None,
+    report: options.Report = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
     text_column: options.TextColumn = None,
@@ -44,25 +48,71 @@ def augment(
     address: options.Address = None,
 ) -> None:
     """Write INPUT's rows, then new ones. Running an interrupted command again resumes it."""
-    from components.files.reading import read_table
-    from components.files.table import Columns
     from components.files.writing import check_outputs
     from components.settings import ModelChoice, Settings
+    from components.source import Source
 
-    table = read_table(source, [text_column, label_column], encoding)
-    columns = Columns.of(table, text_column, label_column, not no_labels)
-    check_outputs([output, rejects], [source, exemplars])
-    settings = Settings.of(per_row, methods, keep or (), seed)
+    rows = Source.read(source, text_column, label_column, not no_labels, encoding, pool)
+    check_outputs([output, rejects, report], [source, pool, exemplars])
+    settings = Settings.of(per_row, methods, keep, seed, balance)
     choice = ModelChoice.of(generator, msfnet, device, spacy_model, exemplars)
     choice.check_encoders()
 
-    from ray_jobs.augment import AugmentJob
+    from ray_jobs.augment import AugmentJob, Outputs
     from ray_jobs.cluster import Cluster
 
     with progress_bar("Augmenting") as bar:
-        job = AugmentJob(table, columns, output, rejects, settings, choice)
-        summary = job.run(Cluster(address, workers), bar)
+        job = AugmentJob(rows, settings, choice)
+        summary = job.run(Outputs(output, rejects, report), Cluster(address, workers), bar)
     print(json.dumps(vars(summary)) if as_json else f"{summary}\nWrote {output}.")
+
+
+@app.command()
+def evaluate(
+    train: Annotated[Path, Argument(help="A labelled file, not yet augmented.")],
+    test: Annotated[Path | None, Option(help="Test on these rows, instead of on folds.")] = None,
+    per_row: options.PerRow = None,
+    balance: options.Balance = None,
+    pool: options.Pool = None,
+    methods: options.Methods = "paraphrase,invent",
+    keep: options.Keep = None,
+    report: options.Report = None,
+    as_json: options.Json = False,
+    seed: options.Seed = 0,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    encoding: options.Encoding = None,
+    generator: options.Generator = None,
+    msfnet: options.Msfnet = None,
+    exemplars: options.Exemplars = None,
+    spacy_model: options.SpacyModel = None,
+    device: options.Device = None,
+    workers: options.Workers = None,
+    address: options.Address = None,
+) -> None:
+    """Tell whether new rows make a classifier better than repeating the old ones does."""
+    from components.files.writing import check_outputs
+    from components.settings import ModelChoice, Settings
+    from components.source import Source
+
+    rows = Source.read(train, text_column, label_column, True, encoding, pool)
+    held_out = Source.read(test, text_column, label_column, True, encoding) if test else None
+    check_outputs([report], [train, test, pool, exemplars])
+    settings = Settings.of(per_row, methods, keep, seed, balance)
+    choice = ModelChoice.of(generator, msfnet, device, spacy_model, exemplars)
+    choice.check_encoders()
+
+    from components.report import write_evaluate_report
+    from ray_jobs.cluster import Cluster
+    from ray_jobs.evaluate import EvaluateJob
+
+    with progress_bar("Augmenting") as bar:
+        evaluation = EvaluateJob(rows, held_out, settings, choice).run(
+            Cluster(address, workers), bar
+        )
+    if report:
+        write_evaluate_report(report, train.name, evaluation)
+    print(json.dumps(evaluation.as_json()) if as_json else evaluation)
 
 
 @app.command()
@@ -123,8 +173,16 @@ def match(
     print(f"Wrote {output}.")
 
 
+def with_balance_value(arguments: list[str]) -> list[str]:
+    """Typer has no option whose value may be left out, so a bare --balance is given 0."""
+    return [
+        "--balance=0" if this == "--balance" and not after.lstrip("-").isdigit() else this
+        for this, after in pairwise([*arguments, ""])
+    ]
+
+
 def main() -> None:
     try:
-        app()
+        app(with_balance_value(sys.argv[1:]))
     except (InputError, JobError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -11,6 +11,13 @@ Output = Annotated[
     Path, Option("--output", "-o", help="Where to write; the format follows the extension.")
 ]
 Folder = Annotated[Path, Option("--output", "-o", help="The folder to write the model to.")]
+PerRow = Annotated[int | None, Option(help="New rows for each input row; 8 if not given.")]
+Balance = Annotated[
+    int | None,
+    Option(metavar="[N]", help="Instead, fill each class to N rows, or to the largest's size."),
+]
+Pool = Annotated[Path | None, Option(help="Unlabelled texts; those that fit a class are added.")]
+Report = Annotated[Path | None, Option(help="Write an HTML report here.")]
 Methods = Annotated[str, Option(help="Any of paraphrase, invent and mcpg, with commas between.")]
 Keep = Annotated[
     list[str] | None, Option(metavar="REGEX", help="Keep what matches verbatim. Repeatable.")

@@ -16,7 +16,7 @@ class Bar:
     def advance(self, done: float) -> None:
         self.progress.update(self.task, completed=done)
         # A log cannot redraw a bar, so it gets a line for each tenth.
-        if self.progress.disable and int(10 * done) > self.tenths:
+        if self.progress.disable and int(10 * done) != self.tenths:
             self.tenths = int(10 * done)
             self.say(f"{self.title}: {min(done, 1):.0%}")
 

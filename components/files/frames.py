@@ -1,7 +1,9 @@
 """pandas DataFrames as tables."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from components.errors import InputError
@@ -40,3 +42,14 @@ def extended(frame: pd.DataFrame, new_rows: Sequence[Row], added: Sequence[str])
     for name, kind in zip(added, ADDED_TYPES, strict=True):
         columns[name] = pd.Series([None] * len(frame) + [row[name] for row in new_rows], dtype=kind)
     return pd.DataFrame(columns)
+
+
+def shaped_like(given: Any, column: pd.Series) -> Any:
+    """The column in the kind of container that the caller used."""
+    if isinstance(given, pd.DataFrame):
+        return column.to_frame(given.columns[0])
+    if isinstance(given, pd.Series):
+        return column.rename(given.name)
+    if isinstance(given, np.ndarray):
+        return column.to_numpy().reshape(-1, *given.shape[1:])
+    return column.tolist()

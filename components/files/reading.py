@@ -33,7 +33,7 @@ def format_of(path: Path) -> str:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix not in FORMATS or (suffix == ".parquet" and is_gzipped(path)):
         raise InputError(
-            f"{path} is in no known format; use .csv, .tsv, .jsonl (each may end in .gz) or .parquet."
+            f"{path} is in no known format; use .csv, .tsv or .jsonl (or their .gz), or .parquet."
         )
     return FORMATS[suffix]
 
@@ -46,7 +46,7 @@ def read_table(path: Path, named: Sequence[str | None] = (), encoding: str | Non
     """`named` are the columns that the user asked for, which help to find the header."""
     if not path.is_file():
         raise InputError(f"There is no file {path}; check the path.")
-    opener: Callable[..., TextIO] = gzip.open if is_gzipped(path) else open  # type: ignore[assignment]
+    opener: Callable[..., TextIO] = gzip.open if is_gzipped(path) else open
     # Either UTF-8, with or without a byte-order mark, or what the user named.
     codec = "utf-8-sig" if (encoding or "utf8").lower().replace("-", "") == "utf8" else encoding
     opened = partial(opener, path, "rt", encoding=codec, newline="")

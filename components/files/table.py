@@ -28,6 +28,10 @@ class Table:
     def empty(cls, name: str = "") -> "Table":
         return cls(name, [], lambda: iter([]), schema=pa.schema([]))
 
+    @classmethod
+    def of_texts(cls, texts: Sequence[str]) -> "Table":
+        return cls("The list of texts", ["text"], lambda: ({"text": text} for text in texts))
+
     def find(self, names: Sequence[str], option: str) -> Any | None:
         """The one column that has one of `names`. The first name wins over the others."""
         exact = [column for column in self.columns if column == names[0]]

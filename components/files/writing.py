@@ -79,7 +79,7 @@ class Writer:
                 gzip.GzipFile("", "wb", fileobj=file, mtime=0) if is_gzipped(self.path) else None
             )
             with zipped or nullcontext(file) as binary:
-                text = io.TextIOWrapper(binary, "utf-8", "backslashreplace", newline="")  # type: ignore[type-var]
+                text = io.TextIOWrapper(binary, "utf-8", "backslashreplace", newline="")
                 if self.format == "jsonl":
                     text.writelines(as_json(row) + "\n" for row in rows)
                 else:
@@ -125,7 +125,7 @@ def as_json(value: object) -> str:
         ensure_ascii=False,
         allow_nan=True,
         encoding=None,
-        default=str,  # type: ignore[call-overload]
+        default=str,
     )
 
 

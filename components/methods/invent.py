@@ -12,7 +12,7 @@ from components.text.rules import invention_fault
 from components.text.spans import find_spans
 from components.workbench import Workbench
 
-SAMPLING = Sampling()
+SAMPLING = Sampling(temperature=0.85)
 SAMPLES_A_PROMPT, COMPANIONS, NEIGHBOURHOOD = 8, 2, 12
 
 

@@ -12,10 +12,10 @@ from components.records import Candidate
 from components.text import prompts
 from components.text.masking import Masked
 from components.text.rules import MIN_REWORDING, paraphrase_fault
-from components.text.words import fingerprint, rewording
+from components.text.words import fingerprint, rewording, with_ending_of
 from components.workbench import Workbench
 
-SAMPLING = Sampling()
+SAMPLING = Sampling(temperature=0.8)
 SAME_MEANING = 0.5
 DROPOUT, NEAR_CLEAN = 0.2, 0.75  # from the MCPG paper
 
@@ -44,7 +44,7 @@ def reword(orders: Sequence[Order], bench: Workbench) -> list[Proposal]:
     sound: dict[tuple[Slot, str], str] = {}
     for (slot, masked, _), texts in zip(asked, answers, strict=True):
         draft, method, _ = orders[slot.order]
-        for styled in map(masked.in_own_case, texts):
+        for styled in (masked.in_own_case(with_ending_of(masked.text, t)) for t in texts):
             text = masked.restore(styled)
             repeated = "repeat" if (slot, fingerprint(text)) in sound else None
             if fault := paraphrase_fault(masked, styled) or repeated:

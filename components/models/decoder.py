@@ -83,7 +83,7 @@ class Decoder(nn.Module):
     def __init__(self, stack: Any, logits: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
         self.embed, self.norm, self.logits = stack.embed_tokens, stack.final_layer_norm, logits
-        self.layers = nn.ModuleList(Layer(block) for block in stack.block)
+        self.layers: Any = nn.ModuleList(Layer(block) for block in stack.block)
         self.head_shape = (stack.config.num_heads, stack.config.d_kv)
         positions = stack.block[0].layer[0].SelfAttention.compute_bias(MAX_TOKENS, MAX_TOKENS)
         self.position_bias = nn.Buffer(positions[:, :, -1:].contiguous(), persistent=False)

@@ -73,7 +73,7 @@ class Generator:
         likes = self.vocabulary.encode([request.like for request in requests])
         lengths = [len(like) + 4 for like in likes]
         samples = [request.samples for request in requests]
-        answers = {}
+        answers: dict[int, list[list[int]]] = {}
         for batch in batches(prompts, lengths, samples):
             memory = self.model.memory(
                 padded([prompts[i] for i in batch]).to(self.device),

@@ -79,7 +79,7 @@ class MSFNet(nn.Module):
         share = (present / present.sum(1, keepdim=True))[..., None]
         pooled = torch.cat([(x * share).sum(1), x.masked_fill(share == 0, -9).amax(1)], 1)
         (a, b), means = pooled.chunk(2), (vectors * share).sum(1).chunk(2)
-        cosine = torch.cosine_similarity(*means)[:, None]
+        cosine = torch.cosine_similarity(means[0], means[1])[:, None]
         logits: Tensor = self.head(torch.cat([a + b, (a - b).abs(), 8 * cosine - 4], 1))
         return logits
 

@@ -113,7 +113,7 @@ class Int8Product(torch.autograd.Function):
         return layer.matrix.times(x)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         # Rounding at random keeps a softmax's long tail, which rounding to nearest would zero.
         offset = 128 + torch.rand(gradient.shape[-1])
         return context.layer.transposed.times(gradient, offset), None

@@ -18,6 +18,10 @@ def is_usable(text: str) -> bool:
     return size_fault(text) is None
 
 
+def text_fault(text: str) -> str | None:
+    return size_fault(text) or (None if is_english(text) else "not_english")
+
+
 def size_fault(text: str) -> str | None:
     if len(text) > MAX_TEXT:
         return "too_long"

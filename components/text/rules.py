@@ -1,13 +1,13 @@
 """Checks on a candidate's wording that need no model. Each names its reason, or returns None."""
 
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import regex
 
 from components.text.masking import KEY, Masked, key_name, keys_in
 from components.text.spans import find_spans
-from components.text.words import rewording, words
+from components.text.words import is_function_word, rewording, words
 
 MIN_REWORDING = 0.25
 NEGATIONS = frozenset(
@@ -28,7 +28,10 @@ NEGATIONS = frozenset(
 )
 NEGATING_PREFIXES = ("un", "dis", "de", "in", "im", "non")
 # Pieces of a prompt or of a mask's stand-in, and letters stuck to a mask.
-DEBRIS = regex.compile(r"[|=]|__|(?![A-Za-z])\p{L}|\]\w")
+DEBRIS = regex.compile(r"[|=]|__|(?![A-Za-z])\p{L}|\]\w| n't")
+CLAUSE_BREAK = regex.compile(
+    r"(?i)[,;:.?!]|\b(?:but|and|because|so|since|when|while|after|before|if|until|(?:al)?though)\b"
+)
 DETERMINERS = frozenset(
     ["my", "our", "your", "his", "her", "their", "the", "a", "an", "this", "that"]
 )
@@ -44,7 +47,7 @@ def paraphrase_fault(source: Masked, text: str) -> str | None:
         return "span_lost"
     if adds_fact(source, text):
         return "fact_added"
-    if changes_negation(words(source.text), words(text)):
+    if changes_negation(words(source.text), words(text)) or moves_negation(source.text, text):
         return "negation_changed"
     if changes_roles(source, text):
         return "roles_changed"
@@ -64,7 +67,7 @@ def invention_fault(shown: Masked, text: str) -> str | None:
 
 def garble(text: str) -> str | None:
     said = words(text)
-    pairs = list(zip(said, said[1:], strict=False))
+    pairs = list(pairwise(said))
     stutters = any(a == b for a, b in pairs) or len(pairs) - len(set(pairs)) > 1 + len(pairs) // 15
     return "garbled" if stutters or DEBRIS.search(text) or not words(KEY.sub("", text)) else None
 
@@ -85,11 +88,27 @@ def changes_negation(old: list[str], new: list[str]) -> bool:
         return True
     gone, come = set(old) - set(new), set(new) - set(old)
     return any(
-        prefix + word in others
+        len(word) > 3 and prefix + word in others
         for changed, others in ((gone, come), (come, gone))
         for word in changed
         for prefix in NEGATING_PREFIXES
     )
+
+
+def moves_negation(source: str, text: str) -> bool:
+    """Whether a word that one text denies stands in a plain clause of the other."""
+    (old_denied, old_plain), (new_denied, new_plain) = polarity(source), polarity(text)
+    return bool(old_denied & new_plain or new_denied & old_plain)
+
+
+def polarity(text: str) -> tuple[set[str], set[str]]:
+    """Content words found only after a negation, and those found only in clauses without one."""
+    denied, plain = set[str](), set[str]()
+    for clause in map(words, CLAUSE_BREAK.split(text)):
+        cues = [i for i, word in enumerate(clause) if word in NEGATIONS]
+        said = {word for word in clause[min(cues, default=0) :] if not is_function_word(word)}
+        (denied if cues else plain).update(said)
+    return denied - plain, plain - denied
 
 
 def changes_roles(source: Masked, text: str) -> bool:
@@ -112,5 +131,9 @@ def changes_roles(source: Masked, text: str) -> bool:
 
 def roles(text: str) -> dict[str, str | None]:
     """The preposition that governs each word."""
-    said = [word for word in words(text) if word not in DETERMINERS]
+    said = [
+        word
+        for word in words(regex.sub(r"(?i)\bout of\b", "from", text))
+        if word not in DETERMINERS
+    ]
     return {word: ROLES.get(before) for before, word in zip(["", *said], said, strict=False)}

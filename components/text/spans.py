@@ -1,6 +1,7 @@
 """Finds the parts of a text that a paraphrase must keep letter for letter."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import regex
@@ -37,6 +38,7 @@ PATTERNS = {
     "time": r"\b\d{1,2}(?:[:.]\d\d){0,2} ?(?:[ap]\.m\.|[ap]\.?m\b|o'clock)|\b(?:noon|midnight)\b",
     "amount": rf"(?:\b{CURRENCY}|\p{{Sc}}) ?{FIGURE}|\b{FIGURE} ?(?:{CURRENCY}|{UNIT})(?!\w)"
     rf"|\b{FIGURE}[\"”″](?!\w)",
+    "code": r"^\s*\K(?:n/?a|none|nil|true|false|inf)(?=\s*$)|\b(?:null|nan|undefined)\b",
     "emoji": r"(?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|.\uFE0F)\X)+"
     r"|(?<!\S)(?:[:;]-?[()DP]|<3)(?!\S)",
 }
@@ -49,13 +51,14 @@ PLAIN = regex.compile(r"[A-Za-z'’,;:!?\"“”‘()&.…/–—-]*")
 ADDRESS = regex.compile(r"\w\.[a-z]{2}|(?:^|\w/\w+)/\w|[a-z][A-Z][a-z]")
 # These stand for "a", "before" or "moment" more often than for a number.
 LOOSE_NUMBERS = frozenset(["one", "first", "second"])
-ROUTE_END = regex.compile(
-    r"\b(from|to|into|onto) (?:(?:my|our|your|his|her|their|the|an?) )?", regex.IGNORECASE
-)
-# "want to pay from my account" and "to pick it up from school" are no routes.
+TENS = frozenset(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"])
+DETERMINER = r"(?:my|our|your|his|her|their|the|an?) "
+ROUTE_END = regex.compile(rf"(?i)\b(from|out of|to|into|onto) (?:{DETERMINER})?")
+# "want to pay from savings", "to withdraw from my account" and "to pick it up from school" are
+# no routes.
 INFINITIVE = regex.compile(
     r"(?i)(?<=\b(?:want|need|like|able|how|trying|me|have|going|possible|way) )to (?-i:[a-z])"
-    r"|to (?!(?:my|our|your|his|her|their|the|an?) )(?-i:[a-z])\S* (?!from)"
+    rf"|to (?!{DETERMINER})(?-i:[a-z])\S* (?!from (?!{DETERMINER}))"
 )
 
 
@@ -89,9 +92,6 @@ def literals(text: str) -> Iterator[Span]:
             yield Span(start, start + len(core) + max(closing, 0), kind)
 
 
-TENS = frozenset(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"])
-
-
 def capitalised(text: str) -> Iterator[Span]:
     """Capitals inside a sentence mark a name, unless the whole text is in capitals."""
     inner = [
@@ -109,16 +109,26 @@ def capitalised(text: str) -> Iterator[Span]:
 def route_ends(text: str) -> list[Span]:
     """The X and the Y of "from X to Y", in either order."""
     markers = list(ROUTE_END.finditer(text))
-    for first, second in zip(markers, markers[1:], strict=False):
+    for first, second in pairwise(markers):
         between = text[first.end() : second.start()]
-        origins = [marker[1].lower() == "from" for marker in (first, second)]
+        origins = [marker[1].lower() in ("from", "out of") for marker in (first, second)]
         if origins[0] != origins[1] and regex.fullmatch(r"(?:\S*\w ){1,3}", between):
             if origins[1] and INFINITIVE.match(text, pos=first.start()):
                 continue
-            ends = [regex.match(r"[\w-]+", text, pos=marker.end()) for marker in (first, second)]
-            if all(end and not is_function_word(end[0]) for end in ends):
-                return [Span(*end.span(), "place") for end in ends if end]
+            ends = [content_at(text, marker.end()) for marker in (first, second)]
+            if all(end.start < end.end for end in ends):
+                return ends
     return []
+
+
+def content_at(text: str, start: int) -> Span:
+    """Up to three words, stopping at a function word or at anything but a space."""
+    end = start
+    for word in islice(regex.finditer(r"\G ?([\w-]+)", text, pos=start), 3):
+        if is_function_word(word[1]) or (end > start and RULES["date"].match(text, word.start(1))):
+            break
+        end = word.end()
+    return Span(start, end, "place")
 
 
 def whole_words(text: str, span: Span) -> Span:

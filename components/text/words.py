@@ -61,7 +61,7 @@ def rewording(source: str, text: str) -> float:
 
 def sentence_bounds(text: str) -> list[tuple[int, int]]:
     """Where each sentence starts and ends. Line breaks and tabs end a sentence too."""
-    bounds = []
+    bounds: list[tuple[int, int]] = []
     for line in LINE.finditer(text):
         for sentence in english()(line[0]).sents:
             if found := LINE.search(line[0], sentence.start_char, sentence.end_char):

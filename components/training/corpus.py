@@ -23,7 +23,7 @@ class Corpus:
         if holds_pairs(table):
             return cls(pairs=judged_pairs(table))
         columns = Columns.of(table, text, label)
-        classes, spelling, sentences = defaultdict(list), {}, []
+        classes, spelling, sentences = defaultdict(list), dict[str, str](), []
         for row in table.rows():
             sentence, name = columns.read(row)
             if sentence.strip():

@@ -87,7 +87,7 @@ def from_classes(
 ) -> Iterator[Judgement]:
     """Each row against its nearest rows, in its class and out of it, as in use."""
     each = max(ROWS_A_CLASS, budget // max(len(classes), 1))
-    labels = {}
+    labels: dict[str, str] = {}
     for label in random.sample(list(classes), len(classes)):
         if len(labels) < budget and len(rows := classes[label]) > 1:
             labels |= dict.fromkeys(random.sample(rows, min(each, len(rows))), label)

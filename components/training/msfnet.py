@@ -29,7 +29,7 @@ BATCH_TOKENS, EPOCHS, LEARNING_RATE, SMOOTHING = 500, 3, 1.5e-3, 0.04
 class MatcherLearner(nn.Module):
     def __init__(
         self,
-        sentences: dict[str, tuple[Any, Any]],
+        sentences: dict[str, tuple[Any, ...]],
         start: dict[str, Tensor],
         config: dict[str, Any],
         hardware: Hardware,

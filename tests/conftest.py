@@ -1,0 +1,72 @@
+import os
+import signal
+from pathlib import Path
+
+import pytest
+import ray
+import torch
+from hypothesis import HealthCheck, settings
+from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
+
+from ray_jobs.cluster import Cluster
+from rayphrase import Augmenter
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+class Log:
+    """A watcher that remembers what it was told."""
+
+    def __init__(self):
+        self.shares, self.lines = [], []
+
+    def advance(self, done):
+        self.shares.append(done)
+
+    def say(self, message):
+        self.lines.append(message)
+
+
+def kill_actor(name):
+    """SIGKILL for one actor of the tests' own Ray."""
+    actors = ray._private.state.actors().values()
+    victim = next(a for a in actors if name in a["ActorClassName"] and a["State"] == "ALIVE")
+    os.kill(victim["Pid"], signal.SIGKILL)
+
+
+@pytest.fixture(scope="session")
+def tickets():
+    return Path(__file__).parents[1] / "examples" / "tickets.csv"
+
+
+@pytest.fixture(scope="session")
+def augmenter():
+    return Augmenter()
+
+
+@pytest.fixture(scope="session")
+def ray_session():
+    with Cluster().session():
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny_t5(tmp_path_factory):
+    """The folder of a random T5 with flan-t5's tokenizer and layout."""
+    folder = tmp_path_factory.mktemp("t5")
+    torch.manual_seed(0)
+    config = T5Config(
+        d_model=32,
+        d_ff=64,
+        d_kv=8,
+        num_heads=4,
+        num_layers=3,
+        feed_forward_proj="gated-gelu",
+        decoder_start_token_id=0,
+    )
+    T5ForConditionalGeneration(config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained("google/flan-t5-base").save_pretrained(folder)
+    return str(folder)

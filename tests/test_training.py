@@ -1,0 +1,125 @@
+import json
+from dataclasses import replace
+from random import Random
+
+import pytest
+import torch
+from conftest import Log, kill_actor
+
+from components.errors import InputError
+from components.files.reading import read_table
+from components.models.encoder import Encoder
+from components.models.generator import merged
+from components.models.matcher import Matcher
+from components.models.msfnet import MEANING
+from components.models.precision import Hardware
+from components.models.vocabulary import END, padded
+from components.settings import ModelChoice
+from components.training.corpus import Corpus
+from components.training.generator import GeneratorLearner, Packed, generator_course
+from components.training.lessons import draw_lessons
+from components.training.msfnet import msfnet_course
+from ray_jobs.cluster import Cluster
+from ray_jobs.train import fit
+
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+FP32 = Hardware(torch.device("cpu"), "fp32")
+THINGS = "lamp door radio heater kettle oven window fan camera pump gate screen".split()
+ROOMS = "kitchen garage attic office hall cellar garden studio".split()
+PAIRS = Corpus(
+    pairs=[
+        (f"Turn on the {thing} in the {room}", f"I want the {room} {thing} switched on", True)
+        for thing in THINGS
+        for room in ROOMS
+    ]
+)
+
+
+@pytest.fixture
+def corpora(tickets):
+    return [PAIRS, Corpus.of(read_table(tickets))]
+
+
+def test_lessons_cover_every_method_and_style(corpora):
+    lessons = draw_lessons(corpora, 600, Random(0))
+    prompts = [lesson.prompt for lesson in lessons]
+    for part in (
+        "Paraphrase: Turn",
+        "Paraphrase: turn",
+        "about order status",
+        "like these",
+        "Fill",
+    ):
+        assert any(part in prompt for prompt in prompts), part
+    for prompt, _, targets in lessons:
+        if prompt.startswith("Paraphrase: turn"):
+            assert all(target.replace("[KEY", "").islower() for target in targets)
+        assert all(f"[KEY_{i}]" in prompt for t in targets for i in range(10) if f"[KEY_{i}]" in t)
+
+
+def test_pairs_marked_as_different_teach_no_paraphrase():
+    corpus = Corpus(pairs=[("open the door", "shut a window", False)])
+    assert draw_lessons([corpus], 10, Random(0)) == []
+
+
+@torch.no_grad()
+def test_answers_packed_in_one_row_have_the_loss_they_have_apart(tiny_t5, corpora, tmp_path):
+    course = generator_course(corpora, tiny_t5, SMALL_ENCODER, 10, seed=0)
+    learner = GeneratorLearner(course.config, FP32).eval()
+    for weight in learner.parameters():
+        if weight.requires_grad:
+            weight.normal_(std=0.1)
+    prompt, answers = [9, 8, END], [[5, 6, END], [7, 5, END]]
+    loss, examples = learner([Packed(prompt, "hello", answers)])
+
+    course.save(learner, tmp_path, {})
+    model = merged(tmp_path).eval()
+    vector = learner.encoder.encode(["hello"])[0].vector
+    states, present = model.memory(padded([prompt] * 2), vector.expand(2, -1))
+    apart = model.t5(encoder_outputs=(states,), attention_mask=present, labels=padded(answers))
+    assert (loss.item(), examples) == (pytest.approx(apart.loss.item(), abs=5e-3), 2)
+
+
+class Killer(Log):
+    """Kills a training worker once two checkpoints have been announced."""
+
+    def say(self, message):
+        super().say(message)
+        if len(self.lines) == 2:
+            kill_actor("RayTrainWorker")
+
+
+def test_the_generator_learns_on_two_workers_and_survives_the_loss_of_one(
+    ray_session, tiny_t5, corpora, tmp_path
+):
+    course, log = generator_course(corpora, tiny_t5, SMALL_ENCODER, 1200, seed=0), Killer()
+    fit(course, tmp_path, None, "cpu", Cluster(workers=2), log)
+
+    assert any(line.startswith("Resuming after") for line in log.lines)
+    record = json.loads((tmp_path / "model.json").read_text())["training"]
+    assert record["examples"] >= 1200
+    assert record["validation_loss"] < float(log.lines[0].split()[-1])
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model.json", "weights.safetensors"]
+    with pytest.raises(InputError, match="same --encoder"):
+        ModelChoice.of(generator=tmp_path).check_encoders()
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_msfnet_learns_within_its_time(ray_session, corpora, tmp_path, static):
+    encoder, log = Encoder(SMALL_ENCODER, FP32), Log()
+    course = msfnet_course(corpora, encoder, static, 600, seed=0)
+    endless = replace(course, batches=course.batches * 500)
+    fit(endless, tmp_path, 0.1, "cpu", Cluster(workers=2 - static), log)
+
+    assert json.loads((tmp_path / "model.json").read_text())["training"]["steps"] < 1000
+    source, same, opposite = encoder.encode(
+        [PAIRS.pairs[0][0], PAIRS.pairs[0][1], PAIRS.pairs[0][1].replace(" on", " off")]
+    )
+    high, low = Matcher(tmp_path, FP32).score([(source, same), (source, opposite)], MEANING)
+    assert high > low + 0.2
+
+
+def test_msfnet_refuses_data_with_nothing_to_tell_apart():
+    corpus = Corpus(classes={"only": ["hello there", "good morning"]})
+    with pytest.raises(InputError, match="two classes"):
+        msfnet_course([corpus], Encoder(SMALL_ENCODER, FP32), False, 100, seed=0)

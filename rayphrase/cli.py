@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import asdict
+from io import TextIOWrapper
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
@@ -182,6 +183,8 @@ def with_balance_value(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(with_balance_value(sys.argv[1:]))
     except (InputError, JobError, OSError) as error:

@@ -39,6 +39,7 @@ def copied(source, target):
         ("a.csv", 'text,label\n"hello, you",greet\nbye,part'),
         ("a.csv", "\ufefftext;label\r\nhello, you;greet\r\n;\r\n\r\nbye;part\r\n"),
         ("a.CSV", 'Export, March\n\n Utterance , INTENT,,\n"hello, you", Greet ,,\nbye,PART,,\n'),
+        ("a.csv", 'label, text\ngreet, "hello, you"\npart, bye\n'),
         ("a.csv", "sep=|\ntext|label\nhello, you|greet\nbye|part\n"),
         ("a.tsv", "label\ttext\ngreet\thello, you\npart\tbye\n"),
         ("a.jsonl", '{"text": "hello, you", "label": "greet"}\n\n{"label": "part", "text": "bye"}'),

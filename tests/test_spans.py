@@ -38,6 +38,7 @@ def cut(text):
         ("I need twenty-five chairs for one day", ["twenty-five"]),
         ("move it from my wallet to savings", ["wallet", "savings"]),
         ("from new york to las vegas today", ["new york", "las vegas", "today"]),
+        ("due 14\xa0June", ["14\xa0June"]),
         ("NA", ["NA"]),
         ("it shows null, or none at all", ["null"]),
         ("I want to withdraw from savings", []),

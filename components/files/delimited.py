@@ -19,6 +19,7 @@ class Header(NamedTuple):
     line: int
     separator: str
     names: list[str]
+    spaced: bool  # typed with a space after each separator
 
 
 def read_delimited(name: str, opened: Callable[[], TextIO], known: Collection[str]) -> Table:
@@ -36,7 +37,10 @@ def read_delimited(name: str, opened: Callable[[], TextIO], known: Collection[st
     def rows() -> Iterator[Row]:
         with opened() as file:
             reader = csv.reader(
-                islice(file, header.line + 1, None), delimiter=separator, strict=True
+                islice(file, header.line + 1, None),
+                delimiter=separator,
+                skipinitialspace=header.spaced,
+                strict=True,
             )
             try:
                 for cells in reader:
@@ -73,4 +77,5 @@ def find_header(lines: list[str], known: Collection[str]) -> Header | None:
 
 def split_header(number: int, line: str, separator: str, known: Collection[str]) -> Header:
     names = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
-    return Header(sum(plain(name) in known for name in names), number, separator, names)
+    spaced = line.count(separator) == line.count(f"{separator} ") > 0
+    return Header(sum(plain(name) in known for name in names), number, separator, names, spaced)

@@ -66,6 +66,7 @@ def find_spans(
     text: str, given: Iterable[Span] = (), keep: Sequence[regex.Pattern[str]] = ()
 ) -> list[Span]:
     """Spans by rule, `given` spans and matches of `keep`: in order, and never overlapping."""
+    text = regex.sub(r"\p{Zs}", " ", text)
     spans = [Span(*m.span(), kind) for kind, rule in RULES.items() for m in rule.finditer(text)]
     spans += [Span(*m.span(), "word") for rule in keep for m in rule.finditer(text) if m[0].strip()]
     spans += [*literals(text), *capitalised(text), *given]

@@ -12,26 +12,7 @@ from components.text.masking import MAX_KEYS, Masked, mask
 from components.text.spans import Span, find_spans
 from components.text.words import sentence_bounds, words
 
-GOVERNING_WORDS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "to",
-        "from",
-        "in",
-        "on",
-        "at",
-        "of",
-        "for",
-        "with",
-        "about",
-        "and",
-        "or",
-        "is",
-        "my",
-    ]
-)
+GOVERNING_WORDS = frozenset("a an the to from in on at of for with about and or is my".split())
 
 
 @dataclass(frozen=True)

@@ -40,9 +40,7 @@ class Settings:
         balance: bool | int | None = None,
     ) -> "Settings":
         """From arguments as users give them. A lone string is one pattern, or a list of methods."""
-        target = (
-            None if balance is None or balance is False else LARGEST if balance is True else balance
-        )
+        target = {True: LARGEST, False: None}[balance] if isinstance(balance, bool) else balance
         if target is not None and per_row is not None:
             raise InputError("Rows a row and balancing both set the number of new rows; give one.")
         named = methods.split(",") if isinstance(methods, str) else methods

@@ -63,6 +63,8 @@ class AugmentJob:
     @contextmanager
     def merged(self, output: Path, cluster: Cluster, watcher: Watcher) -> Iterator[Merge]:
         """Finishes every chunk. They stay beside `output` until the caller has used them."""
+        if self.choice.exemplars and "mcpg" not in self.settings.methods:
+            raise InputError("Only mcpg uses --exemplars; add it to --methods.")
         plan = make_plan(self.source, self.settings)
         chunks, parts = partial(cut_chunks, plan, self.source), Parts(output, plan, self.choice)
         if parts.open():

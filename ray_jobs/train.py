@@ -83,7 +83,10 @@ def relayed(watcher: Watcher) -> Iterator[Queue]:
 
     def relay() -> None:
         while (item := news.get()) is not None:
-            watcher.say(item) if isinstance(item, str) else watcher.advance(item)
+            if isinstance(item, str):
+                watcher.say(item)
+            else:
+                watcher.advance(item)
 
     thread = Thread(target=relay, daemon=True)
     thread.start()

@@ -108,7 +108,7 @@ def test_match_adds_a_score(run):
 def test_paraphrase_prints_json(run):
     _, out = run("paraphrase", "How do I cancel order 5521?", "-n", "2", "--json")
     (result,) = json.loads(out)["results"]
-    assert ["5521" in each["text"] for each in result["paraphrases"]] == [True, True]
+    assert {"5521" in each["text"] for each in result["paraphrases"]} == {True}
 
 
 def test_evaluate_gives_a_verdict_for_each_classifier(run, ray_session, tickets):

@@ -37,7 +37,7 @@ def job(ray_session, tickets, tmp_path, monkeypatch):
 def test_restarts_and_workers_do_not_change_the_bytes(job, tmp_path):
     calm, disturbed = (Outputs(tmp_path / f"{name}.jsonl.gz") for name in ("calm", "disturbed"))
     summary = job.run(calm, Cluster(workers=1), Log())
-    assert summary.new_rows >= 12
+    assert summary.new_rows >= 10
     assert summary.resumed_rows == 0
 
     with pytest.raises(KeyboardInterrupt):

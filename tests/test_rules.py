@@ -29,6 +29,8 @@ def masked(text):
         ("fly from Oslo to Rome", "get me to [KEY_1] from [KEY_0]", None),
         ("fly from Oslo to Rome", "get me from [KEY_1] to [KEY_0]", "roles_changed"),
         ("fly from Oslo to Rome", "travel between [KEY_0] and [KEY_1]", "roles_changed"),
+        ("land before 9:30", "touch down at [KEY_0]", "roles_changed"),
+        ("pay the rent to Ann", "send me the rent of [KEY_0]", "roles_changed"),
         ("a gift from my boss", "a present to my boss", "roles_changed"),
         ("Yes, Ann paid Bob", "Right, [KEY_1] gave [KEY_0] money", "roles_changed"),
         ("where is my parcel", "so where is my parcel now", "not_reworded"),
@@ -63,4 +65,5 @@ def test_invention_rules(candidate, fault):
     ],
 )
 def test_output_takes_the_case_of_its_source(source, styled):
-    assert masked(source).in_own_case("Send [KEY_0] what I owe") == styled
+    for text in ("send [KEY_0] what i owe", "Send [KEY_0] what I owe"):
+        assert masked(source).in_own_case(text) == styled

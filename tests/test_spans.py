@@ -39,6 +39,7 @@ def cut(text):
         ("move it from my wallet to savings", ["wallet", "savings"]),
         ("from new york to las vegas today", ["new york", "las vegas", "today"]),
         ("due 14\xa0June", ["14\xa0June"]),
+        ("wait fifteen minutes or 2 days", ["fifteen minutes", "2 days"]),
         ("NA", ["NA"]),
         ("it shows null, or none at all", ["null"]),
         ("I want to withdraw from savings", []),
@@ -47,6 +48,8 @@ def cut(text):
         ("remind me to pick up bread from town", []),
         ("Is this Nadia's phone? It looks new.", ["Nadia"]),
         ("WHERE IS MY BAG", []),
+        ("WHY DID YOU MAIL THE BILL TO a@example.org", ["a@example.org"]),
+        ("How To Reset My Router", []),
     ],
 )
 def test_finds_what_must_be_kept(text, spans):

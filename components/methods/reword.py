@@ -15,8 +15,8 @@ from components.text.rules import MIN_REWORDING, paraphrase_fault
 from components.text.words import fingerprint, rewording, with_ending_of
 from components.workbench import Workbench
 
-SAMPLING = Sampling(temperature=0.8)
-SAME_MEANING = 0.5
+SAMPLING = Sampling(top_p=0.9, temperature=0.75)
+SAME_MEANING = 0.6
 DROPOUT, NEAR_CLEAN = 0.2, 0.75  # from the MCPG paper
 
 
@@ -44,10 +44,10 @@ def reword(orders: Sequence[Order], bench: Workbench) -> list[Proposal]:
     sound: dict[tuple[Slot, str], str] = {}
     for (slot, masked, _), texts in zip(asked, answers, strict=True):
         draft, method, _ = orders[slot.order]
-        for styled in (masked.in_own_case(with_ending_of(masked.text, t)) for t in texts):
-            text = masked.restore(styled)
+        for raw in texts:
+            text = masked.restore(masked.in_own_case(with_ending_of(masked.text, raw)))
             repeated = "repeat" if (slot, fingerprint(text)) in sound else None
-            if fault := paraphrase_fault(masked, styled) or repeated:
+            if fault := paraphrase_fault(masked, raw) or repeated:
                 draft.reject(text, method, fault)
             else:
                 sound[slot, fingerprint(text)] = text

@@ -38,11 +38,13 @@ class Masked:
         return KEY.sub("", self.text)
 
     def in_own_case(self, text: str) -> str:
-        """`text` in lower case or in capitals, if this text is written so."""
+        """`text` in lower case, in capitals or as a sentence, as this text is written."""
         if self.wording.isupper() and len(self.wording.strip()) > 1:
             return text.upper()
         if self.wording.islower() and not self.opens_with_capital_key:
             return recased(text, str.lower)
+        if self.restore(self.text)[:1].isupper():
+            return regex.sub(r"^\p{Ll}|\bi\b(?!\.)", lambda letter: letter[0].upper(), text)
         return text
 
     @property

@@ -11,20 +11,7 @@ from components.text.words import is_function_word, rewording, words
 
 MIN_REWORDING = 0.25
 NEGATIONS = frozenset(
-    [
-        "not",
-        "no",
-        "never",
-        "neither",
-        "none",
-        "nothing",
-        "nobody",
-        "noone",
-        "nowhere",
-        "without",
-        "hardly",
-        "barely",
-    ]
+    "not no never neither none nothing nobody noone nowhere without hardly barely".split()
 )
 NEGATING_PREFIXES = ("un", "dis", "de", "in", "im", "non")
 # Pieces of a prompt or of a mask's stand-in, and letters stuck to a mask.
@@ -32,13 +19,9 @@ DEBRIS = regex.compile(r"[|=]|__|(?![A-Za-z])\p{L}|\]\w| n't")
 CLAUSE_BREAK = regex.compile(
     r"(?i)[,;:.?!]|\b(?:but|and|because|so|since|when|while|after|before|if|until|(?:al)?though)\b"
 )
-DETERMINERS = frozenset(
-    ["my", "our", "your", "his", "her", "their", "the", "a", "an", "this", "that"]
-)
+DETERMINERS = frozenset("my our your his her their the a an this that".split())
 ROLES = {"from": "from", "to": "to", "into": "to", "onto": "to", "towards": "to", "toward": "to"}
-ROLES |= {
-    word: word for word in ["by", "for", "with", "at", "on", "in", "before", "after", "until"]
-}
+ROLES |= {word: word for word in "of by for with at on in before after until".split()}
 
 
 def paraphrase_fault(source: Masked, text: str) -> str | None:
@@ -112,11 +95,13 @@ def polarity(text: str) -> tuple[set[str], set[str]]:
 
 
 def changes_roles(source: Masked, text: str) -> bool:
-    """Whether a route changed direction, or two spans of one kind changed places."""
+    """Whether a route changed direction, a span its role, or two spans of one kind places."""
     old, new = roles(source.text), roles(text)
     if any({role, new.get(word)} == {"from", "to"} for word, role in old.items()):
         return True
     moved = {index for index in source.keys if old[key_name(index)] != new[key_name(index)]}
+    if any(contradicts(old[key_name(index)], new[key_name(index)]) for index in moved):
+        return True
     route = {index for index in source.keys if old[key_name(index)] in ("from", "to")}
     if moved & route and {"from", "to"} <= set(old.values()):
         return True
@@ -127,6 +112,11 @@ def changes_roles(source: Masked, text: str) -> bool:
         and (bool({a, b} & moved) or old[key_name(a)] == old[key_name(b)])
         for a, b in combinations(keys_in(source.text), 2)
     )
+
+
+def contradicts(old: str | None, new: str | None) -> bool:
+    """Whether a span that changes preposition must change its meaning too."""
+    return bool({old, new} & {"before", "after", "until"}) or {old, new} == {"to", "of"}
 
 
 def roles(text: str) -> dict[str, str | None]:

@@ -26,6 +26,7 @@ DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 CURRENCY = r"(?:usd|eur|gbp|inr|jpy|chf|cad|aud|rs\.?|dollars?|euros?|pounds?|cents?|rupees?|yen)"
 UNIT = r"(?:percent|%|\p{Sc}|[kmgt]b|k?g|mg|ml|[ckm]m|lbs?|oz|mph)"
 FIGURE = r"\d(?:[\d.,]*\d)?"
+NUMBER_WORD = r"two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty|thirty"
 PATTERNS = {
     "placeholder": r"\$?\{\{[^{}\n]{0,80}\}\}|\$?\{[^{}\n]{0,80}\}|<<?[^<>\n]{1,60}>>?"
     r"|\[\[?[^\[\]\n]{1,60}\]\]?|`[^`\n]{1,120}`|%\(\w+\)\w",
@@ -38,6 +39,8 @@ PATTERNS = {
     "time": r"\b\d{1,2}(?:[:.]\d\d){0,2} ?(?:[ap]\.m\.|[ap]\.?m\b|o'clock)|\b(?:noon|midnight)\b",
     "amount": rf"(?:\b{CURRENCY}|\p{{Sc}}) ?{FIGURE}|\b{FIGURE} ?(?:{CURRENCY}|{UNIT})(?!\w)"
     rf"|\b{FIGURE}[\"”″](?!\w)",
+    "number": rf"\b(?:{FIGURE}|{NUMBER_WORD})"
+    r"[ -](?:second|minute|hour|day|night|week|month|year)s?\b",
     "code": r"^\s*\K(?:n/?a|none|nil|true|false|inf)(?=\s*$)|\b(?:null|nan|undefined)\b",
     "emoji": r"(?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|.\uFE0F)\X)+"
     r"|(?<!\S)(?:[:;]-?[()DP]|<3)(?!\S)",
@@ -94,17 +97,21 @@ def literals(text: str) -> Iterator[Span]:
 
 
 def capitalised(text: str) -> Iterator[Span]:
-    """Capitals inside a sentence mark a name, unless the whole text is in capitals."""
+    """Capitals inside a sentence mark a name, unless all words or the small ones have them."""
     inner = [
         word
         for word in WORD.finditer(text)
         if not regex.search(r"(?r)(?:^\W*|[.?!:\n\t]\W*)\Z", text, endpos=word.start())
     ]
-    upper = [word for word in inner if word[0][0].isupper() and not is_function_word(word[0])]
-    if text.isupper() or text.istitle() and len(inner) > 2:
+    upper = [word for word in inner if word[0][0].isupper()]
+    small = [
+        word for word in upper if is_function_word(word[0]) and not regex.match(r"I\b", word[0])
+    ]
+    if text.isupper() or len(small) > 1 or len(upper) == len(inner) > 2:
         return
     for word in upper:
-        yield Span(word.start(), word.start() + len(regex.sub("['’]s$", "", word[0])), "name")
+        if not is_function_word(word[0]):
+            yield Span(word.start(), word.start() + len(regex.sub("['’]s$", "", word[0])), "name")
 
 
 def route_ends(text: str) -> list[Span]:

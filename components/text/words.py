@@ -24,6 +24,7 @@ CONTRACTIONS = {
 SPELT_OUT = [(regex.compile(short), long) for short, long in CONTRACTIONS.items()]
 FILLERS = frozenset(["a", "an", "the", "please", "kindly", "just", "hi", "hello", "hey"])
 LINE = regex.compile(r"\S(?:[^\t\n\v\f\r\x85\u2028\u2029]*\S)?")
+QUESTION = regex.compile(r"(?i)(?:wh\w+|how|[cw]ould|can|may|will|is|are|do|does|did|has|have)\b")
 ENDING = regex.compile(r"[\s.?!]+$")
 
 
@@ -74,5 +75,7 @@ def sentence_bounds(text: str) -> list[tuple[int, int]]:
 
 
 def with_ending_of(source: str, text: str) -> str:
-    """People who leave out the last full stop get paraphrases without one."""
-    return text if ENDING.search(source) else ENDING.sub("", text)
+    """A paraphrase ends in punctuation exactly when its source does."""
+    if not ENDING.search(source):
+        return ENDING.sub("", text)
+    return text if ENDING.search(text) else text + ("?" if QUESTION.match(text) else ".")

@@ -1,6 +1,6 @@
 """Output tokens a second: our decode loop beside `transformers.generate`, on one thread.
 
-    python benchmarks/decoding.py TEXTS [--prompts 48]
+    python benchmarks/decoding.py TEXTS [--prompts 32]
 
 Both run the shipped generator's merged weights on the same prompts, with 8 samples each and
 top-k 10. `generate` gets the same embeddings and length limit, and each batch size is tried.
@@ -26,7 +26,7 @@ from components.text.prompts import paraphrase_prompt
 from components.text.spans import find_spans
 
 SAMPLES, TOP_K = 8, 10
-BATCH_SIZES = (4, 12)
+BATCH_SIZES = (4, 16)
 
 
 @torch.inference_mode()
@@ -62,7 +62,7 @@ def report(name, run, *arguments):
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("texts", type=Path)
-    parser.add_argument("--prompts", type=int, default=48)
+    parser.add_argument("--prompts", type=int, default=32)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(0)

@@ -11,7 +11,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention as attend
 
 from components.models.vocabulary import END, PAD
 
@@ -34,7 +33,7 @@ class Memory:
         seated = queries.new_zeros(len(keys) * self.seats, *queries.shape[1:])
         seated[seat] = queries
         seated = seated.unflatten(0, (-1, self.seats)).transpose(1, 2)
-        found = attend(seated, keys, values, self.bias, scale=1.0)
+        found = attend(seated, keys, values, self.bias)
         return found.transpose(1, 2).flatten(0, 1)[seat].flatten(1)
 
     def shrink(self, seat: Tensor) -> Tensor:
@@ -67,7 +66,7 @@ class Layer(nn.Module):
         qkv = self.qkv(self.norms[0](x)).unflatten(1, (3, self.heads, -1)).transpose(0, 1)
         cache[:, -1] = qkv[1:]
         keys, values = cache.permute(0, 2, 3, 1, 4)
-        x = x + self.out(attend(qkv[0, :, :, None], keys, values, bias, scale=1.0).flatten(1))
+        x = x + self.out(attend(qkv[0, :, :, None], keys, values, bias).flatten(1))
 
         queries = self.cross_q(self.norms[1](x)).unflatten(1, (self.heads, -1))
         x = x + self.cross_out(recall(queries))
@@ -132,6 +131,11 @@ class Decoder(nn.Module):
         for index, layer in enumerate(self.layers):
             x = layer(x, cache[index], bias, partial(memory.attend, index, seat=seat))
         return self.logits(self.norm(x))
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+    # On sequences this short, the CPU's fused kernel is the slower one.
+    return (queries @ keys.mT).add_(bias).softmax(-1) @ values
 
 
 def grown(cache: Tensor, rows: int) -> Tensor:

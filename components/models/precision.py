@@ -82,24 +82,25 @@ class Int8Linear(LoweredLinear):
 class Int8Matrix:
     """Weights packed for oneDNN, with a scale for each output."""
 
-    NEAREST = torch.tensor(128.5)
-
     def __init__(self, weight: Tensor) -> None:
         # Without VNNI, neighbouring products are summed in 16 bits: bound the pairs as well.
         pairs = nn.functional.pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2)).sum(2)
         self.scales = torch.maximum(largest(weight), largest(pairs)).squeeze(1) / 127
         rounded = (weight / self.scales[:, None]).round_().to(torch.int8).contiguous()
         self.packed = torch.ops.onednn.qlinear_prepack(rounded, None)
+        # Inputs are shifted by 128 to be unsigned. oneDNN would work this out anew on each call.
+        self.unshift = -128 * rounded.sum(1) * self.scales
         self.zero_points = torch.zeros(len(weight), dtype=torch.int64)
 
-    def times(self, x: Tensor, offset: Tensor = NEAREST) -> Tensor:
+    def times(self, x: Tensor, offset: Tensor | float = 128.5) -> Tensor:
         """Each row of `x` gets its own scale, so rows in a batch never affect each other."""
         rows = x.reshape(-1, x.shape[-1])
         scale = largest(rows) / 126.9
-        unsigned = torch.addcmul(offset, rows, scale.reciprocal()).to(torch.uint8)
+        # PyTorch casts to uint8 three times as fast by way of int16.
+        unsigned = (rows * scale.reciprocal()).add_(offset).to(torch.int16).to(torch.uint8)
         y = torch.ops.onednn.qlinear_pointwise(
-            unsigned, 1.0, 128, self.packed, self.scales, self.zero_points,
-            None, 1.0, 0, torch.float32, "none", [], "",
+            unsigned, 1.0, 0, self.packed, self.scales, self.zero_points,
+            self.unshift, 1.0, 0, torch.float32, "none", [], "",
         )  # fmt: skip
         return y.mul_(scale).view(*x.shape[:-1], -1)
 
@@ -120,4 +121,4 @@ class Int8Product(torch.autograd.Function):
 
 
 def largest(rows: Tensor) -> Tensor:
-    return rows.abs().amax(1, keepdim=True).clamp_min_(1e-20)
+    return torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_min_(1e-20)

@@ -4,9 +4,22 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import T5Config, T5ForConditionalGeneration
+from transformers import T5ForConditionalGeneration
 
+from components.batching import like_lengths
 from components.models.hub import loading
+
+# A CPU pays for padding, and gains nothing from batches larger than this.
+ENCODER_TOKENS = {"cpu": 240, "cuda": 20_000}
+
+
+class Gelu(nn.Module):
+    """GELU's tanh form, written with a sigmoid where that is twice as fast."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.requires_grad or x.is_cuda:
+            return nn.functional.gelu(x, approximate="tanh")
+        return (x * x).mul_(0.0713548163).add_(1.5957691216).mul_(x).sigmoid_().mul_(x)
 
 
 class ControlledT5(nn.Module):
@@ -15,19 +28,24 @@ class ControlledT5(nn.Module):
     def __init__(self, base_model: str, embedding_width: int) -> None:
         super().__init__()
         with loading(base_model):
-            config = T5Config.from_pretrained(base_model, dropout_rate=0.0)
-            if config.dense_act_fn == "gelu_new":
-                config.dense_act_fn = "gelu_pytorch_tanh"  # the same function, in one kernel
             self.t5: Any = T5ForConditionalGeneration.from_pretrained(
-                base_model, config=config, attn_implementation="eager", dtype=torch.float32
+                base_model, dropout_rate=0.0, attn_implementation="eager", dtype=torch.float32
             ).requires_grad_(False)
+        config = self.t5.config
+        if config.dense_act_fn == "gelu_new":
+            for block in (*self.t5.encoder.block, *self.t5.decoder.block):
+                block.layer[-1].DenseReluDense.act = Gelu()
         self.projection = nn.Linear(embedding_width, config.d_model, bias=False)
         nn.init.normal_(self.projection.weight, std=0.1)  # the scale of T5's encoder states
 
     def memory(self, prompts: Tensor, embeddings: Tensor) -> tuple[Tensor, Tensor]:
         """What the decoder attends to, and which places of it are not padding."""
         present = prompts != 0
-        states = self.t5.encoder(input_ids=prompts, attention_mask=present).last_hidden_state
+        lengths = present.sum(1).tolist()
+        states = embeddings.new_zeros(*prompts.shape, self.t5.config.d_model)
+        for some in like_lengths(lengths, ENCODER_TOKENS[prompts.device.type]):
+            part = (some, slice(lengths[some[-1]]))
+            states[part] = self.t5.encoder(prompts[part], present[part]).last_hidden_state
         memory = torch.cat([self.projection(embeddings)[:, None], states], dim=1)
         return memory, nn.functional.pad(present, (1, 0), value=True)
 

@@ -18,6 +18,7 @@ from ray.exceptions import RayError
 from components.errors import InputError, JobError
 from components.files.table import Table
 from components.files.writing import Writer
+from components.memory import release_memory
 from components.merge import ADDED, REJECTED, Merge
 from components.parts import Parts
 from components.plan import Plan, cut_chunks, make_plan
@@ -150,6 +151,7 @@ class Worker:
 
     def __call__(self, block: pa.Table) -> pa.Table:
         (chunk,) = unpacked(block)
+        release_memory()
         try:
             return packed((chunk.number, self.pipeline.run(chunk)))
         except InputError as error:

@@ -48,6 +48,7 @@ def test_paraphrase_rules(source, candidate, fault):
         ("could you wire [KEY_0] over", None),
         ("could you wire [KEY_4] over", "unknown_mask"),
         ("please send [KEY_0] now", "not_reworded"),
+        ("wire it within 500 days", "fact_added"),
         ("wire money | pay up", "garbled"),
         ("wire it to Düssel", "garbled"),
     ],

@@ -19,7 +19,7 @@ from components.models.t5 import ControlledT5
 from components.models.vocabulary import END, PAD, UNKNOWN, Vocabulary, padded
 
 # Samples times their expected length, and prompts times their length: these bound a batch's caches.
-ANSWER_TOKENS, PROMPT_TOKENS = 7000, 3000
+ANSWER_TOKENS, PROMPT_TOKENS = 5000, 2400
 FIRST_SENTINEL = 32000
 
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from components.errors import InputError
+from components.memory import release_memory
 
 Precision = Literal["int8", "bf16", "fp32"]
 Model = TypeVar("Model", bound=nn.Module)
@@ -44,6 +45,7 @@ class Hardware:
             # What is left still points into the checkpoint, and would keep all of it in memory.
             for weight in model.parameters():
                 weight.data = weight.data.clone()
+            release_memory()
         return model.to(self.device)
 
 

@@ -43,6 +43,8 @@ def invention_fault(shown: Masked, text: str) -> str | None:
     """Why `text`, still masked, is no new row beside the rows of its prompt."""
     if not set(keys_in(text)) <= set(shown.keys):
         return "unknown_mask"
+    if regex.search(r"\d", KEY.sub("", text)):
+        return "fact_added"
     if min(rewording(row, text) for row in shown.text.split(" | ")) < MIN_REWORDING:
         return "not_reworded"
     return garble(text)

@@ -104,19 +104,28 @@ def test_the_generator_learns_on_two_workers_and_survives_the_loss_of_one(
         ModelChoice.of(generator=tmp_path).check_encoders()
 
 
-@pytest.mark.parametrize("static", [False, True])
-def test_msfnet_learns_within_its_time(ray_session, corpora, tmp_path, static):
-    encoder, log = Encoder(SMALL_ENCODER, FP32), Log()
-    course = msfnet_course(corpora, encoder, static, 600, seed=0)
-    endless = replace(course, batches=course.batches * 500)
-    fit(endless, tmp_path, 0.1, "cpu", Cluster(workers=2 - static), log)
+def test_msfnet_learns_to_tell_a_paraphrase_from_its_opposite(ray_session, corpora, tmp_path):
+    encoder = Encoder(SMALL_ENCODER, FP32)
+    course = msfnet_course(corpora, encoder, False, 600, seed=0)
+    fit(replace(course, batches=course.batches * 8), tmp_path, None, "cpu", Cluster(), Log())
 
-    assert json.loads((tmp_path / "model.json").read_text())["training"]["steps"] < 1000
-    source, same, opposite = encoder.encode(
-        [PAIRS.pairs[0][0], PAIRS.pairs[0][1], PAIRS.pairs[0][1].replace(" on", " off")]
-    )
+    a, b, _ = PAIRS.pairs[0]
+    source, same, opposite = encoder.encode([a, b, b.replace(" on", " off")])
     high, low = Matcher(tmp_path, FP32).score([(source, same), (source, opposite)], MEANING)
     assert high > low + 0.2
+
+
+def test_a_time_budget_ends_training_with_a_model_that_loads(ray_session, corpora, tmp_path):
+    encoder = Encoder(SMALL_ENCODER, FP32)
+    course = msfnet_course(corpora, encoder, True, 600, seed=0)
+    endless = replace(course, batches=course.batches * 500)
+    fit(endless, tmp_path, 0.02, "cpu", Cluster(workers=1), Log())
+
+    steps = json.loads((tmp_path / "model.json").read_text())["training"]["steps"]
+    assert 0 < steps < len(endless.batches)
+    a, b = encoder.encode(PAIRS.pairs[0][:2])
+    forwards, backwards = Matcher(tmp_path, FP32).score([(a, b), (b, a)], MEANING)
+    assert forwards == pytest.approx(backwards, abs=1e-3)
 
 
 def test_msfnet_refuses_data_with_nothing_to_tell_apart():

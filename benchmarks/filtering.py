@@ -20,7 +20,7 @@ from components.files.reading import read_table
 from components.loading import Loader
 from components.methods.reword import SAME_MEANING
 from components.models.matcher import Matcher
-from components.models.msfnet import MEANING
+from components.protocols import MEANING
 from components.settings import ModelChoice
 
 PAIRS_A_FILE = 400

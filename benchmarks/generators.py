@@ -17,9 +17,10 @@ from components.files.reading import read_table
 from components.methods.reword import SAMPLING
 from components.models.encoder import Encoder
 from components.models.folder import read_config
-from components.models.generator import Generator, Request, merged
+from components.models.generator import Generator, merged
 from components.models.precision import Hardware
 from components.models.vocabulary import Vocabulary, padded
+from components.protocols import Request
 from components.text.masking import mask
 from components.text.prompts import paraphrase_prompt
 from components.text.rules import paraphrase_fault

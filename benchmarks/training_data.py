@@ -21,6 +21,8 @@ ROWS_A_CLASS = {
     "watson_car": 40, "rasa_starter": 40, "braun": 60, "clinc_bank10": 200, "snips": 150,
     "stackoverflow": 80,
 }  # fmt: skip
+# The second stage adds `data/`, and this much of each set, so that the first is not forgotten.
+REMINDER_CLASSES, REMINDER_ROWS = 30, 16
 FIRST_SIDES = {
     "chatgpt_clinc150/train": 3000, "chatgpt_stackoverflow/train": 600, "tatoeba/train": 15000,
     "sgd/user": 8000, "sgd/system": 1000, "thingpedia/train": 2000, "advising/train": 1500,
@@ -44,9 +46,13 @@ def main(data: Path, output: Path) -> None:
         rows[~leaks].to_json(output / f"{name}.jsonl", orient="records", lines=True)
 
     output.mkdir(parents=True, exist_ok=True)
+    reminders = []
     for name, limit in ROWS_A_CLASS.items():
         rows = read(data / f"classification/{name}/train.jsonl.gz")[["text", "label"]]
         write(f"classes-{name}", rows.groupby("label").head(limit))
+        some = rows.label.drop_duplicates().head(REMINDER_CLASSES)
+        reminders.append(rows[rows.label.isin(some)].groupby("label").head(REMINDER_ROWS))
+    write("reminders", pd.concat(reminders))
     for name, limit in FIRST_SIDES.items():
         rows = read(data / f"pairs/{name}.jsonl.gz")[["a", "b", "label"]]
         write(f"pairs-{name.replace('/', '-')}", rows[rows.a.isin(rows.a.unique()[:limit])])

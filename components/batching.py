@@ -1,4 +1,13 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def groups(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    items = iter(items)
+    return iter(lambda: list(islice(items, size)), [])
 
 
 def like_lengths(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:

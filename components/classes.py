@@ -7,9 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from components.models.encoder import Encoded, vectors_of
 from components.plan import Plan
-from components.protocols import TextEncoder
+from components.protocols import Encoded, TextEncoder, vectors_of
 from components.retriever import nearest
 from components.text.prompts import label_name
 
@@ -22,7 +21,7 @@ class Classes:
         samples = {label: each.sample for label, each in plan.classes.items() if each.sample}
         self.labels = list(samples)
         self.index = {label: i for i, label in enumerate(samples)}
-        self.names = {label: label_name(str(plan.classes[label].label)) for label in samples}
+        self.names = {label: label_name(plan.classes[label].name) for label in samples}
         self.row_of = {(label, text): row for label, rows in samples.items() for row, text in rows}
         texts = [*filter(None, self.names.values()), *(text for _, text in self.row_of)]
         encoded = dict(zip(texts, encoder.encode(texts), strict=True))
@@ -73,8 +72,8 @@ class Classes:
         ).tolist()
 
     def neighbours(self, label: str, text: Encoded, count: int) -> list[Encoded]:
-        rows = self.rows[label]
-        return [rows[i] for i in nearest(text.vector[None], vectors_of(rows), count)[0]]
+        rows, vectors = self.rows[label], self.members[self.index[label]]
+        return [rows[i] for i in nearest(text.vector[None], vectors[: len(rows)], count)[0]]
 
     def looks_like(self, label: str | None, text: Encoded) -> str | None:
         """Another class that an input row is much nearer to than to the rest of its own."""

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from math import ceil
+from functools import cached_property
 from typing import NamedTuple
 
 from components.judge import Judged
-from components.models.encoder import Encoded
+from components.methods import METHODS
 from components.protect import Passage
+from components.protocols import Encoded
 from components.records import Candidate, Task
 
-# Samples for each row still wanted: in the first round, and in later ones.
-FIRST_DRAW, LATER_DRAW = 2.0, 3.0
-FEWEST_SAMPLES, MOST_SAMPLES = 3, 48
+# The share of samples that pass, until a row has shown its own.
+USUAL_RATES, PRIOR_SAMPLES = {"paraphrase": 0.4, "invent": 0.5, "mcpg": 0.3}, 6
+FEWEST_SAMPLES, MOST_SAMPLES = 3, 32
 
 
 @dataclass(eq=False)
@@ -24,35 +25,44 @@ class Draft:
     methods: list[str]
     passed: list[Judged] = field(default_factory=list)
     rejected: list[Candidate] = field(default_factory=list)
+    sampled: Counter[str] = field(default_factory=Counter)
 
     def reject(self, text: str, method: str, reason: str, score: float | None = None) -> None:
         self.rejected.append(Candidate(text, method, score, reason))
 
-    @property
-    def shares(self) -> dict[str, int]:
-        """The quota, split evenly. Rows take turns with what is left over."""
-        count = len(self.methods)
-        return {
-            method: (self.task.quota + (self.task.row + i) % count) // count
-            for i, method in enumerate(self.methods)
-        }
+    @cached_property
+    def shares(self) -> Counter[str]:
+        """The quota by the methods' weights, with a row for each if it can. Rows take turns."""
+        quota = self.task.quota
+        turns = [method for method in self.methods for _ in range(METHODS[method])]
+        shares = Counter(turns[(self.task.row * quota + i) % len(turns)] for i in range(quota))
+        for method in self.methods:
+            if not shares[method] and quota >= len(self.methods):
+                shares[shares.most_common(1)[0][0]] -= 1
+                shares[method] += 1
+        return shares
 
     def orders(self, round_number: int) -> list["Order"]:
-        """What to sample next. After two rounds, any method may make up for another."""
-        missing = self.task.quota - len(self.passed)
-        if missing <= 0:
-            return []
+        """What to sample next. After two rounds, the method that does best makes up for others."""
         have = Counter(each.candidate.method for each in self.passed)
+        missing = self.task.quota - len(self.passed)
+        rates = {
+            method: (have[method] + PRIOR_SAMPLES * USUAL_RATES[method])
+            / (self.sampled[method] + PRIOR_SAMPLES)
+            for method in self.methods
+        }
         if round_number < 2:
-            wanted = {m: min(share - have[m], missing) for m, share in self.shares.items()}
+            wanted = {m: min(self.shares[m] - have[m], missing) for m in self.methods}
         else:
-            wanted = dict.fromkeys(self.methods, ceil(missing / len(self.methods)))
-        draw = LATER_DRAW if round_number else FIRST_DRAW
-        return [
-            Order(self, method, min(max(ceil(count * draw), FEWEST_SAMPLES), MOST_SAMPLES))
-            for method, count in wanted.items()
-            if count > 0
-        ]
+            wanted = {max(rates, key=rates.__getitem__): missing}
+        orders = []
+        for method, rate in rates.items():
+            # No method that has a share gives up with nothing.
+            if (count := max(wanted.get(method, 0), self.shares[method] and not have[method])) > 0:
+                samples = min(max(round(count / rate), FEWEST_SAMPLES), MOST_SAMPLES)
+                self.sampled[method] += samples
+                orders.append(Order(self, method, samples))
+        return orders
 
 
 class Order(NamedTuple):

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from components.models.encoder import Encoded
-from components.models.msfnet import INTENT
+from components.protocols import INTENT, Encoded
 from components.records import Candidate
 from components.workbench import Workbench
 

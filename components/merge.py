@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from components.files.table import Row
-from components.files.writing import Generated
+from components.files.table import Generated, Layout, Row, Table
 from components.plan import Plan
 from components.records import Candidate, Harvest, Outcome
 from components.source import Source
@@ -21,6 +20,11 @@ from components.text.words import fingerprint
 
 ADDED = {"source_row": pa.int64(), "method": pa.string(), "score": pa.float64()}
 REJECTED = {"text": pa.string(), "source": pa.string(), **ADDED, "reason": pa.string()}
+REJECTS = Layout(Table.empty(), REJECTED)
+
+
+def layout_of(source: Source, plan: Plan) -> Layout:
+    return Layout(source.table, source.table.additions(ADDED), source.columns, plan.requested)
 
 
 class Settled(NamedTuple):

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
-from itertools import count, islice
+from itertools import count
 from random import Random
 from typing import Any
 
+from components.batching import groups
 from components.errors import InputError
+from components.files.annotations import Phrase, phrase
 from components.records import Chunk, Task
 from components.settings import LARGEST, MAX_PER_ROW, Settings
 from components.source import Source
@@ -16,6 +18,7 @@ from components.text.limits import is_usable
 
 SAMPLE_A_CLASS, SAMPLE_IN_ALL, FEWEST_A_CLASS = 64, 4096, 3
 CHUNK_QUOTA, TASK_QUOTA, POOL_CHUNK = 400, 32, 2000
+SLOT_VALUES = 100_000
 SHORT_TEXT = 200  # characters
 
 
@@ -24,9 +27,11 @@ class Census:
     """What the scan learnt of one class."""
 
     label: Any  # the cell, as it first stood
+    name: str
     size: int = 0
     usable: int = 0
     has_slots: bool = False
+    slot_values: set[Phrase] = field(default_factory=set)
     sample: list[tuple[int, str]] = field(default_factory=list)  # rows and their texts
 
     def add(self, row: int, text: str, random: Random) -> None:
@@ -45,6 +50,7 @@ class Plan:
     labelled: bool
     rows: int
     classes: dict[str, Census]
+    slot_values: set[Phrase]  # of all classes
     digest: str  # of all that the chunks will hold
 
     def deficits(self) -> dict[str, int]:
@@ -65,13 +71,20 @@ class Plan:
 def make_plan(source: Source, settings: Settings) -> Plan:
     random, digest, rows = Random(settings.seed), sha256(), 0
     classes: dict[str, Census] = {}
+    values = set(map(phrase, source.table.slot_values))
+    digest.update(ascii(source.table.slot_values).encode())
     for row in source.table.rows():
         (text, label), slots = source.columns.read(row), source.slots(row)
         digest.update(ascii((text, label, slots)).encode())
         if label is not None:
-            census = classes.setdefault(label, Census(row[source.columns.label]))
+            if (census := classes.get(label)) is None:
+                cell = row[source.columns.label]
+                census = classes[label] = Census(cell, source.label_name(cell))
             census.add(rows, text, random)
             census.has_slots |= slots != ()
+            if slots and len(values) < SLOT_VALUES:
+                census.slot_values.update(found := [phrase(text[a:b]) for a, b in slots])
+                values.update(found)
         rows += 1
     for text in source.pool_texts():
         digest.update(ascii(text).encode())
@@ -79,9 +92,8 @@ def make_plan(source: Source, settings: Settings) -> Plan:
     for census in classes.values():
         census.sample = random.sample(census.sample, min(each, len(census.sample)))
         digest.update(ascii(census.label).encode())
-    return checked(
-        Plan(settings, source.columns.label is not None, rows, classes, digest.hexdigest())
-    )
+    labelled = source.columns.label is not None
+    return checked(Plan(settings, labelled, rows, classes, values, digest.hexdigest()))
 
 
 def checked(plan: Plan) -> Plan:
@@ -130,6 +142,5 @@ def cut_chunks(plan: Plan, source: Source) -> Iterator[Chunk]:
             some, room = [], room + size
     if some:
         yield Chunk(next(numbers), some, [])
-    pool = source.pool_texts()
-    while texts := list(islice(pool, POOL_CHUNK)):
+    for texts in groups(source.pool_texts(), POOL_CHUNK):
         yield Chunk(next(numbers), [], texts)

@@ -29,6 +29,7 @@ class Sentence:
 @dataclass(frozen=True)
 class Passage:
     text: str
+    spans: list[Span]
     masked: Masked
     sentences: list[Sentence]  # those that can be reworded; all else stays as it is
     fault: str | None  # why there are none
@@ -68,7 +69,7 @@ def passage(text: str, bounds: list[tuple[int, int]], spans: list[Span]) -> Pass
     short = [each for each in worded if len(each.text) <= MAX_SENTENCE]
     usable = [each for each in short if len(each.spans) <= MAX_KEYS]
     fault = "too_many_spans" if short else "too_long" if worded else "nothing_to_reword"
-    return Passage(text, mask(text, spans), usable, None if usable else fault)
+    return Passage(text, spans, mask(text, spans), usable, None if usable else fault)
 
 
 def unbroken(bounds: list[tuple[int, int]], spans: list[Span]) -> list[tuple[int, int]]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from components.text.limits import text_fault
+
 
 class Task(NamedTuple):
     """An input row, and how many new rows it should give."""
@@ -18,6 +20,10 @@ class Chunk(NamedTuple):
     number: int
     tasks: list[Task]
     pool: list[str]
+    fatal: frozenset[str] = frozenset()  # texts that kill a worker, and are passed over
+
+    def fault(self, text: str) -> str | None:
+        return "killed_worker" if text in self.fatal else text_fault(text)
 
 
 @dataclass
@@ -36,6 +42,7 @@ class Outcome:
     rejected: list[Candidate] = field(default_factory=list)
     skipped: str | None = None  # why nothing was tried
     looks_like: str | None = None  # another class that the input row is much nearer to
+    spans: list[tuple[int, int]] = field(default_factory=list)  # what was protected
 
 
 @dataclass

@@ -7,13 +7,13 @@ from random import Random
 from jinja2 import Environment, PackageLoader
 
 from components.evaluation import Evaluation
-from components.files.writing import whole
+from components.files.places import Place, whole
 from components.merge import Merge, Settled
 
 SAMPLES, EXAMPLES_A_REASON, SUSPECTS = 30, 3, 200
 
 
-def write_augment_report(path: Path, merge: Merge) -> None:
+def write_augment_report(path: Place, merge: Merge) -> None:
     """`merge` has given all its rows, so its summary is complete."""
     added, random = Counter[str | None](), Random(0)
     samples: list[tuple[float, Settled]] = []
@@ -33,7 +33,7 @@ def write_augment_report(path: Path, merge: Merge) -> None:
     render(
         path,
         "augment.html",
-        name=Path(merge.source.table.name).name,
+        name=merge.source.table.name,
         summary=merge.summary,
         labels={label: str(census.label) for label, census in classes.items()},
         sizes=[(label, c.size, c.size + added[label]) for label, c in classes.items()],
@@ -43,11 +43,15 @@ def write_augment_report(path: Path, merge: Merge) -> None:
     )
 
 
-def write_evaluate_report(path: Path, name: str, evaluation: Evaluation) -> None:
+def write_evaluate_report(path: Place, name: str, evaluation: Evaluation) -> None:
     render(path, "evaluate.html", name=name, evaluation=evaluation)
 
 
-def render(path: Path, template: str, **values: object) -> None:
+def render(path: Place, template: str, name: str, **values: object) -> None:
     pages = Environment(loader=PackageLoader("components"), autoescape=True, trim_blocks=True)
     with whole(path) as file:
-        file.write(pages.get_template(template).render(values).encode(errors="replace"))
+        file.write(
+            pages.get_template(template)
+            .render(values, name=Path(name).name)
+            .encode(errors="replace")
+        )

@@ -6,7 +6,7 @@ import torch
 
 from components.drafts import Draft
 from components.judge import Judged
-from components.models.encoder import vectors_of
+from components.protocols import vectors_of
 from components.records import Candidate
 
 ENOUGH_MARGIN, INTENT_WEIGHT, LIKENESS_WEIGHT = 0.4, 0.3, 0.7

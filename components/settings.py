@@ -4,21 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from numbers import Integral
-from os import PathLike
-from pathlib import Path
 
 import regex
 
 from components.errors import InputError
 from components.files.pairs import judged_pairs
+from components.files.places import Location, Place, place
 from components.files.reading import read_table
-from components.models.folder import CONFIG, SHIPPED, WEIGHTS, read_config
+from components.methods import DEFAULT_DIVERSITY, DEFAULT_METHODS, METHODS
+from components.models.folder import CONFIG, Trained, located
+from components.text.limits import check_pairs
 
-Location = str | PathLike[str]
-
-METHODS = ("paraphrase", "invent", "mcpg")
-DEFAULT_METHODS = ("paraphrase", "invent")
 DEFAULT_PER_ROW, MAX_PER_ROW = 8, 1000
+MAX_DIVERSITY = 0.4  # beyond it, hardly an embedding stays near its text
 LARGEST = 0  # as `balance`: fill every class to the size of the largest
 
 
@@ -29,6 +27,7 @@ class Settings:
     keep: tuple[str, ...] = ()
     seed: int = 0
     balance: int | None = None
+    diversity: float = DEFAULT_DIVERSITY
 
     @classmethod
     def of(
@@ -38,6 +37,7 @@ class Settings:
         keep: Sequence[str] | None,
         seed: int,
         balance: bool | int | None = None,
+        diversity: float = DEFAULT_DIVERSITY,
     ) -> "Settings":
         """From arguments as users give them. A lone string is one pattern, or a list of methods."""
         target = {True: LARGEST, False: None}[balance] if isinstance(balance, bool) else balance
@@ -50,6 +50,7 @@ class Settings:
             (keep,) if isinstance(keep, str) else tuple(keep or ()),
             seed,
             target,
+            diversity,
         )
 
     def __post_init__(self) -> None:
@@ -64,6 +65,10 @@ class Settings:
                 f"Cannot use the methods {','.join(self.methods)!r}; "
                 f"choose from {', '.join(METHODS)}."
             )
+        if not 0 <= self.diversity <= MAX_DIVERSITY:
+            raise InputError(
+                f"Cannot use a diversity of {self.diversity}; give 0 to {MAX_DIVERSITY}."
+            )
         for pattern in self.keep:
             try:
                 regex.compile(pattern)
@@ -75,59 +80,71 @@ class Settings:
 
 @dataclass(frozen=True)
 class ModelChoice:
-    generator: Path
-    msfnet: Path
+    generator: Trained
+    msfnet: Trained
     device: str | None
     spacy_model: str | None
-    exemplars: tuple[tuple[str, str], ...]
+    exemplars: tuple[tuple[str, str], ...] | Trained
 
     @classmethod
     def of(
         cls,
-        generator: Location | None = None,
-        msfnet: Location | None = None,
+        generator: Location | Place | None = None,
+        msfnet: Location | Place | None = None,
         device: str | None = None,
         spacy_model: str | None = None,
-        exemplars: Location | None = None,
+        exemplars: Location | Place | None = None,
     ) -> "ModelChoice":
         check_device(device)
-        pairs = judged_pairs(read_table(Path(exemplars))) if exemplars else []
-        choice = cls(
-            Path(generator or SHIPPED / "generator").resolve(),
-            Path(msfnet or SHIPPED / "msfnet").resolve(),
+        return cls(
+            Trained.read(generator, "generator"),
+            Trained.read(msfnet, "msfnet"),
             device,
             spacy_model and located(spacy_model),
-            tuple((a, b) for a, b, same in pairs if same),
+            read_exemplars(place(exemplars)) if exemplars else (),
         )
-        choice.encoders()  # refuses a folder that holds no model
-        return choice
 
-    def encoders(self) -> tuple[str, str]:
-        """The generator's and MSF-Net's. With a static table, MSF-Net takes any."""
-        first = read_config(self.generator, "generator")["encoder"]
-        return first, read_config(self.msfnet, "msfnet")["encoder"] or first
+    @property
+    def encoder(self) -> str:
+        """With a static table, MSF-Net takes any."""
+        return str(self.msfnet.config["encoder"] or self.generator.config["encoder"])
+
+    @property
+    def trained(self) -> list[Trained]:
+        return [m for m in (self.generator, self.msfnet, self.exemplars) if isinstance(m, Trained)]
 
     def check_encoders(self) -> None:
-        first, second = self.encoders()
-        if first != second:
-            raise InputError(
-                f"{self.generator} was trained with the encoder {first} and {self.msfnet} "
-                f"with {second}; train both with the same --encoder."
-            )
+        own = self.generator.config["encoder"]
+        for other in self.trained:
+            if other.config["encoder"] not in (None, own):
+                raise InputError(
+                    f"{self.generator.name} was made with the encoder {own} and {other.name} "
+                    f"with {other.config['encoder']}; make both with the same --encoder."
+                )
+
+    def check_methods(self, settings: Settings) -> None:
+        if self.exemplars and "mcpg" not in settings.methods:
+            raise InputError("Only mcpg uses --exemplars; add it to --methods.")
 
     def digest(self) -> str:
         """Changes with the models' content, not with where they lie."""
-        digest = sha256(ascii((self.device, self.spacy_model, self.exemplars)).encode())
-        for folder in (self.generator, self.msfnet):
-            digest.update((folder / CONFIG).read_bytes() + (folder / WEIGHTS).read_bytes())
+        pairs = () if isinstance(self.exemplars, Trained) else self.exemplars
+        digest = sha256(ascii((self.device, self.spacy_model, pairs)).encode())
+        for model in self.trained:
+            digest.update(model.description + model.content)
         return digest.hexdigest()
+
+
+def read_exemplars(path: Place) -> tuple[tuple[str, str], ...] | Trained:
+    if path.is_dir() and (path / CONFIG).is_file():
+        return Trained.read(path, "index")
+    pairs = tuple((a, b) for a, b, same in judged_pairs(read_table(path)) if same)
+    if not pairs:
+        raise InputError(f"{path} holds no paraphrases; label some pairs 1.")
+    check_pairs(pairs)
+    return pairs
 
 
 def check_device(device: str | None) -> None:
     if device not in (None, "cpu", "cuda"):
         raise InputError(f"There is no device {device!r}; use cpu or cuda.")
-
-
-def located(model: str) -> str:
-    """A model's name, or its folder in full, since workers run elsewhere."""
-    return str(Path(model).resolve()) if Path(model).is_dir() else model

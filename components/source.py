@@ -1,13 +1,13 @@
 """What a job reads: the user's table, and perhaps a pool of unlabelled texts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from components.errors import InputError
 from components.files.annotations import Bounds, annotation, is_annotation, items_of
+from components.files.places import Location
 from components.files.reading import read_table
 from components.files.table import TEXT_NAMES, Columns, Row, Table, text_of
 
@@ -21,16 +21,20 @@ class Source:
     @classmethod
     def read(
         cls,
-        path: Path,
-        text: str | None = None,
-        label: str | None = None,
+        path: Location,
+        pool: Location | None = None,
         labels: bool = True,
+        text_column: str | None = None,
+        label_column: str | None = None,
         encoding: str | None = None,
-        pool: Path | None = None,
     ) -> "Source":
-        table = read_table(path, [text, label], encoding)
-        columns = Columns.of(table, text, label, labels)
-        return cls(table, columns, read_table(pool, [text], encoding) if pool else None)
+        table = read_table(path, [text_column, label_column], encoding)
+        columns = Columns.of(table, text_column, label_column, labels)
+        return cls(table, columns, read_table(pool, [text_column], encoding) if pool else None)
+
+    @classmethod
+    def of_texts(cls, texts: Sequence[str]) -> "Source":
+        return cls(Table.of_texts(texts), Columns("text", None))
 
     def __post_init__(self) -> None:
         if self.pool and self.columns.label is None:
@@ -38,8 +42,12 @@ class Source:
 
     def pool_texts(self) -> Iterator[str]:
         if self.pool:
-            column = self.pool.require([self.columns.text, *TEXT_NAMES], "its header")
+            column = self.pool.require([str(self.columns.text), *TEXT_NAMES], "its header")
             yield from (text_of(row.get(column)) for row in self.pool.rows())
+
+    def label_name(self, cell: Any) -> str:
+        names = self.table.label_names.get(self.columns.label, ())
+        return names[cell] if isinstance(cell, int) and 0 <= cell < len(names) else str(cell)
 
     @cached_property
     def annotated(self) -> list[Any]:

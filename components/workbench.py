@@ -6,14 +6,13 @@ from random import Random
 import regex
 
 from components.classes import Classes
-from components.models.encoder import Encoded
-from components.protocols import Models
+from components.protocols import Encoded, Models
 from components.settings import Settings
 
 
 class Workbench:
     def __init__(self, models: Models, classes: Classes, settings: Settings, chunk: int) -> None:
-        self.models, self.classes = models, classes
+        self.models, self.classes, self.settings = models, classes, settings
         self.keep = [regex.compile(pattern) for pattern in settings.keep]
         self.random = Random(f"{settings.seed}/{chunk}")
         self.encoded = {row.text: row for rows in classes.rows.values() for row in rows}

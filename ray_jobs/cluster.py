@@ -8,13 +8,13 @@ from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 from unittest.mock import patch
 
 import ray
-from ray._private import ray_constants, services
+from ray._private import ray_constants, services, state
 
-from components.errors import InputError
+from components.errors import InputError, JobError
 
 # Workers inherit these. They then reuse freed tensors, and get huge pages for new ones.
 ALLOCATOR = {
@@ -22,6 +22,14 @@ ALLOCATOR = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
+QUIET = {"RAY_USAGE_STATS_ENABLED": "0"}
+# How long to wait for a free CPU: on a cluster of a fixed size, and on one that starts machines.
+PATIENCE, AUTOSCALING_PATIENCE = 60, 1200
+
+
+class Staff(NamedTuple):
+    workers: int
+    gpu: bool  # whether each takes one
 
 
 class Watcher(Protocol):
@@ -36,6 +44,12 @@ class Watcher(Protocol):
 class Cluster:
     address: str | None = None
     workers: int | None = None
+
+    @classmethod
+    def of(cls, address: str | None, workers: int | None) -> "Cluster":
+        """Under `ray job submit`, the job's own cluster."""
+        submitted = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+        return cls(address or (os.environ.get("RAY_ADDRESS") if submitted else None), workers)
 
     @contextmanager
     def session(self) -> Iterator[None]:
@@ -55,7 +69,7 @@ class Cluster:
 
     @contextmanager
     def environment(self) -> Iterator[None]:
-        variables = ALLOCATOR | dict(os.environ) | {"RAY_USAGE_STATS_ENABLED": "0"}
+        variables = ALLOCATOR | dict(os.environ) | QUIET
         # Ray has already read these from the environment, on import.
         constants: dict[str, Any] = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False}
         if not self.address:
@@ -78,19 +92,31 @@ class Cluster:
                 f"No Ray cluster answers at {self.address}; check --address."
             ) from error
 
-    def staff(self, device: str | None, gigabytes_each: float) -> tuple[int, bool]:
-        """How many workers to run, and whether each takes a GPU."""
-        resources = ray.cluster_resources()
-        gpu = device != "cpu" and (device is not None or "GPU" in resources)
+    def staff(self, device: str | None, gigabytes_each: float) -> Staff:
+        """By default, as many workers as there is room for now. Returns once one could start."""
+        present, growth = (
+            ray.cluster_resources(),
+            state.state.get_max_resources_from_cluster_config(),
+        )
+        possible = present | (growth or {})
+        gpu = device != "cpu" and (device is not None or "GPU" in present)
         kind = "GPU" if gpu else "CPU"
-        room = int(min(resources.get(kind, 0), resources.get("CPU", 0)))
-        if (self.workers or 1) > room:
+
+        def room(resources: dict[str, float]) -> int:
+            return int(min(resources.get(kind, 0), resources.get("CPU", 0)))
+
+        if (self.workers or 1) > (most := room(possible)):
             raise InputError(
-                f"Each worker needs a {kind}, and Ray has {room}; "
-                + ("lower --workers." if room else "use another --device or cluster.")
+                f"Each worker needs a {kind}, and Ray has {most}; "
+                + ("lower --workers." if most else "use another --device or cluster.")
             )
-        fitting = max(int(resources.get("memory", 0) / 2**30 / gigabytes_each), 1)
-        return self.workers or min(room, fitting), gpu
+        trial = ray.util.placement_group([{"CPU": 1, kind: 1}])
+        placed = trial.wait(AUTOSCALING_PATIENCE if growth else PATIENCE)
+        ray.util.remove_placement_group(trial)
+        if not placed:
+            raise JobError(f"Other work holds every {kind} of the cluster; try again later.")
+        fitting = int(present.get("memory", 0) / 2**30 / gigabytes_each)
+        return Staff(self.workers or max(min(room(present), fitting), 1), gpu)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Splits a labelled file, augments each training part on Ray, and compares classifiers."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +7,6 @@ from tempfile import TemporaryDirectory
 from components.errors import InputError
 from components.evaluation import Evaluation, Example, evaluate, leaks
 from components.files.table import Row, Table
-from components.plan import make_plan
 from components.settings import ModelChoice, Settings
 from components.source import Source
 from components.text.limits import is_usable
@@ -25,26 +23,25 @@ class EvaluateJob:
     choice: ModelChoice
 
     def run(self, cluster: Cluster, watcher: Watcher) -> Evaluation:
-        make_plan(self.source, self.settings)  # refuses bad settings before Ray starts
+        AugmentJob(
+            self.source, self.settings, self.choice
+        ).plan()  # refuses bad settings before Ray starts
         rows, train = examples(self.source)
         test = examples(self.test)[1] if self.test else None
         if leaked := leaks(train, test or []):
             watcher.say(f"Warning: {leaked:,} test rows also stand in the training file.")
         from components.probes import probes  # late: it brings in transformers
 
-        with ExitStack() as stack:
+        def augment(chosen: list[int], held_out: set[str]) -> list[Example]:
+            watcher.say(f"Augmenting {len(chosen):,} training rows.")
+            part = self.part([rows[i] for i in chosen], held_out)
+            with TemporaryDirectory() as folder:
+                job = AugmentJob(part, self.settings, self.choice)
+                with job.merged(job.plan(), Path(folder, "rows"), cluster, watcher) as merge:
+                    read = map(part.columns.read, merge.new_rows())
+                    return [Example(str(text), str(label)) for text, label in read]
 
-            def augment(chosen: list[int], held_out: set[str]) -> list[Example]:
-                stack.enter_context(cluster.session())  # one Ray for all folds
-                watcher.say(f"Augmenting {len(chosen):,} training rows.")
-                part = self.part([rows[i] for i in chosen], held_out)
-                with TemporaryDirectory() as folder:
-                    job = AugmentJob(part, self.settings, self.choice)
-                    with job.merged(Path(folder, "rows"), cluster, watcher) as merge:
-                        read = map(part.columns.read, merge.new_rows())
-                        return [Example(str(text), str(label)) for text, label in read]
-
-            return evaluate(train, test, augment, probes(self.choice.device), self.settings.seed)
+        return evaluate(train, test, augment, probes(self.choice.device), self.settings.seed)
 
     def part(self, rows: list[Row], held_out: set[str]) -> Source:
         """The source with only these rows, and with no test text in its pool."""

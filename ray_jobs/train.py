@@ -1,6 +1,5 @@
 """Data-parallel training on Ray Train, for either model."""
 
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,8 +18,8 @@ from ray.util.queue import Queue
 from torch import distributed, nn
 
 from components.errors import JobError
-from components.files.writing import whole
-from components.models.folder import CONFIG, WEIGHTS
+from components.files.places import Place, Remote, remove_folder
+from components.models.folder import Trained
 from components.models.precision import Hardware
 from components.training.course import Course, learnt
 from ray_jobs.cluster import Cluster, Watcher
@@ -41,17 +40,18 @@ class Progress:
 
 def fit(
     course: Course,
-    output: Path,
+    output: Place,
     minutes: float | None,
     device: str | None,
     cluster: Cluster,
     watcher: Watcher,
 ) -> None:
     """Train and write the model to `output`. The same call, after a fault, resumes."""
+    output.mkdir(parents=True, exist_ok=True)
     with cluster.session(), relayed(watcher) as news:
         workers, gpu = cluster.staff(device, WORKER_GIGABYTES)
         # Ray resumes any run of the same name, so the name covers the data and the settings.
-        digest = sha256(ascii((course.config, course.batches, workers, minutes)).encode())
+        digest = sha256(ascii((course.digest(), workers, minutes)).encode())
         storage = output.resolve() / CHECKPOINTS
         trainer = TorchTrainer(
             train_worker,
@@ -61,19 +61,19 @@ def fit(
             ),
             run_config=train.RunConfig(
                 name=f"{course.kind}-{digest.hexdigest()[:16]}",
-                storage_path=str(storage),
+                storage_path=storage.path if isinstance(storage, Remote) else str(storage),
+                storage_filesystem=storage.system if isinstance(storage, Remote) else None,
                 checkpoint_config=train.CheckpointConfig(num_to_keep=1),
-                failure_config=train.FailureConfig(max_failures=2),
+                failure_config=train.FailureConfig(max_failures=2, controller_failure_limit=5),
             ),
         )
         try:
             checkpoint = trainer.fit().checkpoint
         except train.TrainingFailedError as error:
             raise JobError(f"Training failed; run it again to resume. Ray says: {error}") from error
-    for name in (WEIGHTS, CONFIG):
-        with whole(output / name) as file:
-            file.write(Path(checkpoint.path, name).read_bytes())
-    shutil.rmtree(storage)
+    with checkpoint.as_directory() as folder:
+        Trained.read(folder, course.kind).write(output)
+    remove_folder(storage)
 
 
 @contextmanager
@@ -101,7 +101,7 @@ def train_worker(config: dict[str, Any]) -> None:
     course: Course = ray.get(config["course"])
     rank, workers = train.get_context().get_world_rank(), train.get_context().get_world_size()
     torch.manual_seed(rank)
-    learner = course.learner(course.config, Hardware.choose(str(get_device())))
+    learner = course.begin(Hardware.choose(str(get_device())))
     weights = [weight for weight in learner.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
     progress = resume(learner, optimizer)

@@ -2,24 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from components import local
 from components.errors import InputError
-from components.files.frames import extended, frame_table, shaped_like
+from components.files.frames import as_frame, extended, frame_table, label_names, shaped_like
+from components.files.places import Location
 from components.files.table import Columns, Table
-from components.merge import REJECTED, Merge
-from components.plan import cut_chunks, make_plan
-from components.settings import DEFAULT_METHODS, Location, ModelChoice, Settings
+from components.loading import Loader
+from components.merge import REJECTED
+from components.methods import DEFAULT_DIVERSITY, DEFAULT_METHODS
+from components.plan import make_plan
+from components.settings import ModelChoice, Settings
 from components.source import Source
 from components.summary import Summary
 from components.text.limits import check_pairs
-
-if TYPE_CHECKING:
-    from components.loading import Loader
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Augmenter:
     ) -> None:
         """`resample` holds the arguments of `augment` that `fit_resample` uses."""
         self.resample = resample
-        self._choice = ModelChoice.of(generator, msfnet, device, spacy_model, exemplars)
+        self._models = Loader(ModelChoice.of(generator, msfnet, device, spacy_model, exemplars))
 
     def paraphrase(
         self,
@@ -60,16 +60,12 @@ class Augmenter:
         methods: Sequence[str] = ("paraphrase",),
         keep: Sequence[str] = (),
         seed: int = 0,
+        diversity: float = DEFAULT_DIVERSITY,
     ) -> list[list[Paraphrase]]:
         """Up to `n` paraphrases of each text, best first."""
-        texts = strings(texts)
-        settings = Settings.of(n, methods, keep, seed)
-        source = Source(Table.of_texts(texts), Columns("text", None))
-        found: list[list[Paraphrase]] = [[] for _ in texts]
-        if texts:
-            for row in self._run(source, settings).new_rows():
-                found[row["source_row"]].append(Paraphrase(str(row["text"]), row["score"]))
-        return found
+        settings = Settings.of(n, methods, keep, seed, diversity=diversity)
+        results = local.results(local.paraphrase(self._models, strings(texts), settings))
+        return [[Paraphrase(**each) for each in result["paraphrases"]] for result in results]
 
     def match(self, pairs: Iterable[tuple[str, str]]) -> list[float]:
         """For each pair, the chance that its two texts mean the same."""
@@ -77,11 +73,11 @@ class Augmenter:
         if any(len(pair) != 2 for pair in checked):
             raise InputError("Every pair needs exactly two texts.")
         check_pairs(both := [(a, b) for a, b in checked])
-        return list(self._loader.match(both))
+        return list(local.match(self._models, both))
 
     def augment(
         self,
-        frame: pd.DataFrame,
+        frame: Any,
         per_row: int | None = None,
         *,
         balance: bool | int = False,
@@ -92,12 +88,18 @@ class Augmenter:
         labels: bool = True,
         keep: Sequence[str] = (),
         seed: int = 0,
+        diversity: float = DEFAULT_DIVERSITY,
     ) -> Result:
-        """The frame's rows, then new ones: `per_row` for each (8), or enough to `balance`."""
-        table = frame_table(frame)
+        """The frame's rows, then new ones: `per_row` for each (8), or enough to `balance`.
+
+        `frame` is a DataFrame, a Hugging Face `Dataset` or a list of dicts.
+        """
+        frame, names = as_frame(frame), label_names(frame)
+        table = frame_table(frame, names)
         columns = Columns.of(table, text_column, label_column, labels)
         source = Source(table, columns, None if pool is None else Table.of_texts(strings(pool)))
-        merge = self._run(source, Settings.of(per_row, methods, keep, seed, balance))
+        plan = make_plan(source, Settings.of(per_row, methods, keep, seed, balance, diversity))
+        merge = local.augment(self._models, source, plan)
         rows = extended(frame, list(merge.new_rows()), list(merge.added))
         return Result(rows, pd.DataFrame(merge.rejected_rows(), columns=[*REJECTED]), merge.summary)
 
@@ -110,22 +112,9 @@ class Augmenter:
         rows = self.augment(frame, **self.resample or {}).rows
         return shaped_like(X, rows["text"]), shaped_like(y, rows["label"])
 
-    def _run(self, source: Source, settings: Settings) -> Merge:
-        plan = make_plan(source, settings)
-        pipeline = self._loader.pipeline(plan)
-        harvests = [pipeline.run(chunk) for chunk in cut_chunks(plan, source)]
-        return Merge(source, plan, lambda: harvests)
-
     def __sklearn_clone__(self) -> "Augmenter":
         """It learns nothing from the rows, so folds can share it and its loaded models."""
         return self
-
-    @cached_property
-    def _loader(self) -> "Loader":
-        # Imported late, so that bad input is refused before the model libraries load.
-        from components.loading import Loader
-
-        return Loader(self._choice)
 
 
 def strings(texts: Iterable[str]) -> list[str]:

@@ -1,158 +1,133 @@
 """The `rayphrase` command. Each command imports what it needs, so that `--help` is quick."""
 
+import gc
 import json
+import signal
 import sys
-from dataclasses import asdict
 from io import TextIOWrapper
 from itertools import pairwise
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from components.errors import InputError, JobError
+from components.methods import DEFAULT_DIVERSITY
 from rayphrase import options, train_cli
-from rayphrase.terminal import progress_bar
+from rayphrase.options import grouped
 
 app = Typer(
     help="New rows for a labelled text file that keep its labels, meaning, names and numbers.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 app.add_typer(train_cli.app, name="train")
+Pairs = Annotated[str, Argument(help="A file with the columns a and b.")]
 
 
 @app.command()
+@grouped
 def augment(
-    source: Annotated[Path, Argument(metavar="INPUT", help="A CSV, TSV, JSONL or Parquet file.")],
+    path: Annotated[str, Argument(metavar="INPUT", help="A file, or a folder of shards.")],
     output: options.Output,
-    per_row: options.PerRow = None,
-    balance: options.Balance = None,
-    pool: options.Pool = None,
-    methods: options.Methods = "paraphrase,invent",
-    keep: options.Keep = None,
-    rejects: Annotated[Path | None, Option(help="Write rejected candidates here.")] = None,
+    amount: options.Amount,
+    *,
+    rejects: Annotated[str | None, options.file("Write rejected candidates here.")] = None,
     report: options.Report = None,
     as_json: options.Json = False,
-    seed: options.Seed = 0,
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    no_labels: options.NoLabels = False,
-    encoding: options.Encoding = None,
-    generator: options.Generator = None,
-    msfnet: options.Msfnet = None,
-    exemplars: options.Exemplars = None,
-    spacy_model: options.SpacyModel = None,
-    device: options.Device = None,
-    workers: options.Workers = None,
-    address: options.Address = None,
+    reading: options.Reading,
+    no_labels: Annotated[bool, Option("--no-labels", help="Run with no label check.")] = False,
+    models: options.Models,
+    ray: options.Ray,
 ) -> None:
     """Write INPUT's rows, then new ones. Running an interrupted command again resumes it."""
-    from components.files.writing import check_outputs
-    from components.settings import ModelChoice, Settings
+    from components.files.places import checked_outputs
     from components.source import Source
 
-    rows = Source.read(source, text_column, label_column, not no_labels, encoding, pool)
-    check_outputs([output, rejects, report], [source, pool, exemplars])
-    settings = Settings.of(per_row, methods, keep, seed, balance)
-    choice = ModelChoice.of(generator, msfnet, device, spacy_model, exemplars)
-    choice.check_encoders()
+    source = Source.read(path, amount.pool, not no_labels, **vars(reading))
+    places = checked_outputs([output, rejects, report], [path, amount.pool, models.exemplars])
+    settings, choice = amount.settings(), models.choice()
 
     from ray_jobs.augment import AugmentJob, Outputs
-    from ray_jobs.cluster import Cluster
+    from rayphrase.terminal import progress_bar
 
     with progress_bar("Augmenting") as bar:
-        job = AugmentJob(rows, settings, choice)
-        summary = job.run(Outputs(output, rejects, report), Cluster(address, workers), bar)
-    print(json.dumps(vars(summary)) if as_json else f"{summary}\nWrote {output}.")
+        summary = AugmentJob(source, settings, choice).run(Outputs(*places), ray.cluster(), bar)
+    print(json.dumps(vars(summary)) if as_json else f"{summary}\nWrote {places[0]}.")
 
 
 @app.command()
+@grouped
 def evaluate(
-    train: Annotated[Path, Argument(help="A labelled file, not yet augmented.")],
-    test: Annotated[Path | None, Option(help="Test on these rows, instead of on folds.")] = None,
-    per_row: options.PerRow = None,
-    balance: options.Balance = None,
-    pool: options.Pool = None,
-    methods: options.Methods = "paraphrase,invent",
-    keep: options.Keep = None,
+    train: Annotated[str, Argument(help="A labelled file, not yet augmented.")],
+    *,
+    test: Annotated[str | None, options.file("Test on these rows, instead of on folds.")] = None,
+    amount: options.Amount,
     report: options.Report = None,
     as_json: options.Json = False,
-    seed: options.Seed = 0,
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    encoding: options.Encoding = None,
-    generator: options.Generator = None,
-    msfnet: options.Msfnet = None,
-    exemplars: options.Exemplars = None,
-    spacy_model: options.SpacyModel = None,
-    device: options.Device = None,
-    workers: options.Workers = None,
-    address: options.Address = None,
+    reading: options.Reading,
+    models: options.Models,
+    ray: options.Ray,
 ) -> None:
     """Tell whether new rows make a classifier better than repeating the old ones does."""
-    from components.files.writing import check_outputs
-    from components.settings import ModelChoice, Settings
+    from components.files.places import checked_outputs
     from components.source import Source
 
-    rows = Source.read(train, text_column, label_column, True, encoding, pool)
-    held_out = Source.read(test, text_column, label_column, True, encoding) if test else None
-    check_outputs([report], [train, test, pool, exemplars])
-    settings = Settings.of(per_row, methods, keep, seed, balance)
-    choice = ModelChoice.of(generator, msfnet, device, spacy_model, exemplars)
-    choice.check_encoders()
+    source = Source.read(train, amount.pool, **vars(reading))
+    held_out = Source.read(test, **vars(reading)) if test else None
+    (page,) = checked_outputs([report], [train, test, amount.pool, models.exemplars])
+    settings, choice = amount.settings(), models.choice()
 
     from components.report import write_evaluate_report
-    from ray_jobs.cluster import Cluster
     from ray_jobs.evaluate import EvaluateJob
+    from rayphrase.terminal import progress_bar
 
     with progress_bar("Augmenting") as bar:
-        evaluation = EvaluateJob(rows, held_out, settings, choice).run(
-            Cluster(address, workers), bar
-        )
-    if report:
-        write_evaluate_report(report, train.name, evaluation)
+        evaluation = EvaluateJob(source, held_out, settings, choice).run(ray.cluster(), bar)
+    if page:
+        write_evaluate_report(page, source.table.name, evaluation)
     print(json.dumps(evaluation.as_json()) if as_json else evaluation)
 
 
 @app.command()
+@grouped
 def paraphrase(
     texts: Annotated[list[str], Argument(metavar="TEXT...")],
+    *,
     n: Annotated[int, Option("-n", help="Paraphrases of each text, at most.")] = 4,
     methods: options.Methods = "paraphrase",
     keep: options.Keep = None,
+    diversity: options.Diversity = DEFAULT_DIVERSITY,
     as_json: options.Json = False,
     seed: options.Seed = 0,
-    generator: options.Generator = None,
-    msfnet: options.Msfnet = None,
-    exemplars: options.Exemplars = None,
-    spacy_model: options.SpacyModel = None,
-    device: options.Device = None,
+    models: options.Models,
 ) -> None:
     """Print paraphrases of each TEXT, with their scores."""
-    from rayphrase.augmenter import Augmenter
+    from components.settings import Settings
 
-    augmenter = Augmenter(
-        generator, msfnet, exemplars=exemplars, device=device, spacy_model=spacy_model
-    )
-    found = augmenter.paraphrase(texts, n, methods=methods, keep=keep or (), seed=seed)
+    settings, choice = Settings.of(n, methods, keep, seed, diversity=diversity), models.choice()
+    choice.check_methods(settings)
+
+    from components import local
+    from components.loading import Loader
+
+    results = local.results(local.paraphrase(Loader(choice), texts, settings))
     if as_json:
-        results = [
-            {"text": text, "paraphrases": [asdict(each) for each in some]}
-            for text, some in zip(texts, found, strict=True)
-        ]
         print(json.dumps({"results": results}))
         return
-    for text, some in zip(texts, found, strict=True):
-        print(text, *(f"  {each.score:.2f}  {each.text}" for each in some), sep="\n")
+    for result in results:
+        some = result["paraphrases"]
+        print(
+            result["text"], *(f"  {each['score']:.2f}  {each['text']}" for each in some), sep="\n"
+        )
         if len(some) < n:
-            print(f"  ({len(some)} of {n} passed the checks)")
+            print(f"  ({result.get('skipped') or f'{len(some)} of {n} passed the checks'})")
 
 
 @app.command()
 def match(
-    pairs: Annotated[Path, Argument(help="A file with the columns a and b.")],
+    pairs: Pairs,
     output: options.Output,
     encoding: options.Encoding = None,
     msfnet: options.Msfnet = None,
@@ -160,18 +135,58 @@ def match(
 ) -> None:
     """Add a score to each pair: the chance that its two texts mean the same."""
     from components.files.pairs import ScoredPairs
+    from components.files.places import checked_outputs
     from components.files.reading import read_table
-    from components.files.writing import check_outputs
-    from components.settings import ModelChoice
 
-    check_outputs([output], [pairs])
-    scored = ScoredPairs(read_table(pairs, encoding=encoding), output)
-    choice = ModelChoice.of(msfnet=msfnet, device=device)
+    (place,) = checked_outputs([output], [pairs])
+    scored = ScoredPairs(read_table(pairs, encoding=encoding), place)
+    choice = options.Models(msfnet=msfnet, device=device).choice()
+
+    from components import local
+    from components.loading import Loader
+
+    scored.write(local.match(Loader(choice), scored.pairs()))
+    print(f"Wrote {place}.")
+
+
+@app.command()
+def index(
+    pairs: Pairs,
+    output: options.Folder,
+    generator: options.Generator = None,
+    device: options.Device = None,
+) -> None:
+    """Encode exemplar pairs once, into a folder for --exemplars."""
+    from components.models.folder import model_folder
+
+    choice = options.Models(generator, exemplars=pairs, device=device).choice()
+    folder = model_folder(output, "index", [pairs])
 
     from components.loading import Loader
 
-    scored.write(Loader(choice).match(scored.pairs()))
-    print(f"Wrote {output}.")
+    Loader(choice).exemplars.save(folder, choice.generator.config["encoder"])
+    print(f"Wrote {folder}.")
+
+
+@app.command()
+@grouped
+def serve(
+    *,
+    host: Annotated[str, Option(help="Beyond loopback, set RAYPHRASE_API_KEY.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65535)] = 8000,
+    models: options.Models,
+    address: options.Address = None,
+) -> None:
+    """Answer HTTP requests, and serve a page to try it on, until interrupted."""
+    choice = models.choice()
+
+    from serving.app import serving
+
+    with serving(choice, host, port, options.Ray(address=address).cluster()):
+        print(f"Serving on http://{host}:{port}", flush=True)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        while True:
+            signal.pause()
 
 
 def with_balance_value(arguments: list[str]) -> list[str]:
@@ -185,7 +200,11 @@ def with_balance_value(arguments: list[str]) -> list[str]:
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # The model libraries make a million objects on import. Scanning them would take seconds.
+    gc.set_threshold(500_000)
     try:
         app(with_balance_value(sys.argv[1:]))
     except (InputError, JobError, OSError) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()

@@ -1,11 +1,14 @@
 import os
 import signal
 from pathlib import Path
+from uuid import uuid4
 
+import httpx
 import pytest
 import ray
 import torch
 from hypothesis import HealthCheck, settings
+from moto.server import ThreadedMotoServer
 from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
 
 from ray_jobs.cluster import Cluster
@@ -15,6 +18,12 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
+
+
+# The S3 client would otherwise ask a cloud's metadata address for its region.
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true", AWS_ACCESS_KEY_ID="a", AWS_SECRET_ACCESS_KEY="b"
+)
 
 
 class Log:
@@ -40,6 +49,17 @@ def kill_actor(name):
 @pytest.fixture(scope="session")
 def tickets():
     return Path(__file__).parents[1] / "examples" / "tickets.csv"
+
+
+@pytest.fixture
+def bucket():
+    """Gives the URI of a key, in a new bucket on a local S3 server."""
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    endpoint, name = "{}:{}".format(*server.get_host_and_port()), uuid4().hex
+    httpx.put(f"http://{endpoint}/{name}").raise_for_status()
+    yield lambda key: f"s3://{name}/{key}?scheme=http&endpoint_override={endpoint}"
+    server.stop()
 
 
 @pytest.fixture(scope="session")

@@ -9,13 +9,21 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+from datasets import ClassLabel, Dataset
 from imblearn.pipeline import make_pipeline
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import cross_validate
 from sklearn.neighbors import KNeighborsClassifier
 
-from components.models.encoder import vectors_of
-from components.retriever import Retriever
+from components import local
+from components.files.writing import Writer
+from components.merge import layout_of
+from components.models.folder import Trained
+from components.plan import make_plan
+from components.protocols import vectors_of
+from components.retriever import Exemplars, Retriever, index_of, shapes
+from components.settings import Settings
+from components.source import Source
 from components.text.words import fingerprint
 from rayphrase import InputError
 
@@ -46,7 +54,7 @@ def paraphrases(augmenter):
 
 @pytest.fixture(scope="module")
 def encoder(augmenter):
-    return augmenter._loader.encoder
+    return augmenter._models.encoder
 
 
 def test_paraphrases_keep_their_spans(paraphrases):
@@ -117,12 +125,22 @@ def test_dropout_gives_different_embeddings_near_the_clean_one(encoder):
     assert torch.equal(clean, vectors_of(encoder.encode(texts)))
 
 
-def test_the_transfer_vector_leads_away_from_the_sources_syntax(encoder):
+def test_a_saved_indexs_transfer_vector_leads_away_from_the_sources_syntax(encoder, tmp_path):
     like, unlike = "where is the train", "tell me how I can find a train"
-    retriever = Retriever([("bake some bread", "make a loaf"), (unlike, like)], encoder)
+    Exemplars.encode([("bake bread", "make a loaf"), (unlike, like)], encoder).save(tmp_path, "e")
+    retriever = Retriever(Exemplars.load(Trained.read(tmp_path, "index")), shapes)
     source, p, q = encoder.encode(["where is the bus", like, unlike])
-    (vector,) = retriever.transfers(source, 1)
+    ((vector,), both) = retriever.transfers([(source, 1), (source, 5)])
     assert torch.cosine_similarity(vector, q.vector - p.vector, dim=0) > 0.98
+    assert len(both) == 2
+
+
+def test_the_approximate_index_finds_what_it_holds():
+    random = torch.Generator().manual_seed(0)
+    vectors = torch.nn.functional.normalize(torch.randn(2000, 16, generator=random))
+    assert index_of(vectors, exact=False).search(vectors[:9].numpy(), 1)[1].T.tolist() == [
+        [*range(9)]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -191,3 +209,30 @@ def test_an_imbalanced_learn_pipeline_augments_only_its_training_folds(
         model, frame.text, frame.label, cv=2, return_estimator=True, error_score="raise"
     )
     assert all(3 < each[-1].n_samples_fit_ <= 6 for each in found["estimator"])
+
+
+def test_a_dataset_and_a_list_of_dicts_keep_their_cells(augmenter):
+    rows = [{"text": "where is my parcel", "label": 1, "id": 2**60 + 1}, {"text": "", "label": 0}]
+    dataset = Dataset.from_list(rows).cast_column("label", ClassLabel(names=["refund", "delivery"]))
+    for given in (rows, dataset):
+        result = augmenter.augment(given, per_row=1, methods=["invent"])
+        assert result.rows[["label", "id"]].to_numpy().tolist() == [
+            [1, 2**60 + 1],
+            [0, None],
+            [1, None],
+        ]
+
+
+def test_rasa_examples_keep_their_entities_and_gain_no_unmarked_one(augmenter, tmp_path):
+    (tmp_path / "a.yml").write_text(
+        "nlu:\n- intent: order\n  examples: |\n"
+        '    - i would like to buy a [big]{"entity": "size", "value": "large"} pizza\n'
+        "    - can i get a big pizza\n"
+    )
+    source = Source.read(tmp_path / "a.yml")
+    merge = local.augment(augmenter._models, source, make_plan(source, Settings(3)))
+    Writer(tmp_path / "b.yml", layout_of(source, merge.plan)).write(merge.all_rows())
+    new = (tmp_path / "b.yml").read_text().splitlines()[5:]
+    assert any('[big]{"entity": "size", "value": "large"}' in line for line in new)
+    assert not any(re.search(r" big\b", line) for line in new)
+    assert merge.summary.rejected["slot_unmarked"]

@@ -45,6 +45,13 @@ def run(tmp_path, monkeypatch, capsys):
         ("augment in.csv -o out.csv --device tpu", "cpu or cuda"),
         ("augment in.csv -o out.csv --balance --per-row 2", "give one"),
         ("augment in.csv -o out.csv --balance 5000", "--balance 1001 or less"),
+        ("augment in.csv -o out.txt", "no place for 'label'"),
+        ("augment in.csv -o out.csv --rejects no.yml", "labelled texts alone"),
+        ("augment . -o out.csv", "holds the folders 'newer'"),
+        ("augment in.csv -o ftp://host/out.csv", "cannot be reached"),
+        ("augment in.csv -o out.csv --diversity 2", "0 to 0.4"),
+        ("serve --host 0.0.0.0", "RAYPHRASE_API_KEY"),
+        ("train generator in.csv -o newer", "upgrade rayphrase"),
         ("match in.csv -o out.csv", "a and b"),
         ("train msfnet pairs.csv -o out", "label a paraphrase 1"),
     ],
@@ -111,7 +118,7 @@ def test_paraphrase_prints_json(run):
     assert {"5521" in each["text"] for each in result["paraphrases"]} == {True}
 
 
-def test_evaluate_gives_a_verdict_for_each_classifier(run, ray_session, tickets):
+def test_evaluate_gives_a_verdict_for_each_classifier(run, tickets):
     rows = pd.read_csv(tickets)
     rows[[i % 2 == 0 for i in rows.index]].to_csv("train.csv", index=False)
     rows[1:].to_csv("test.csv", index=False)

@@ -4,71 +4,88 @@ import pytest
 import torch
 from torch import nn
 
-from components.models.decoder import Decoder
-from components.models.folder import SHIPPED
-from components.models.generator import Generator, Request, Sampling, merged
+from components.models.checkpoint import Checkpoint
+from components.models.decoder import ENCODER_TOKENS, Decoder, Prompt
+from components.models.folder import Trained
+from components.models.generator import Generator, top
 from components.models.precision import Hardware
 from components.models.t5 import ControlledT5
 from components.models.vocabulary import END, STAND_INS, Vocabulary, padded
+from components.protocols import Request, Sampling
 
 CPU = torch.device("cpu")
 FLAN = "google/flan-t5-base"
+NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
 
-def reference_logits(model, states, present, tokens):
+def untrained(t5):
+    return Checkpoint(t5, {"projection.weight": torch.randn(32, 8)})
+
+
+def reference_logits(model, prompt, tokens):
+    states, present = model.memory(padded([prompt.tokens]), prompt.embedding[None])
     inputs = torch.tensor([[0, *tokens[:-1]]])
-    outputs = model.t5(
-        encoder_outputs=(states[None],), attention_mask=present[None], decoder_input_ids=inputs
-    )
+    outputs = model.t5(encoder_outputs=(states,), attention_mask=present, decoder_input_ids=inputs)
     return outputs.logits[0]
 
 
-def decoded_logits(decoder, memory, scripts):
+def decoded_logits(decoder, prompts, scripts):
     """Makes each sample say its script, and records the logits that it saw."""
     flat = [script for some in scripts for script in some]
     seen = [[] for _ in flat]
 
-    def choose(logits, rows):
+    def choose(logits, rows, _):
         step = max(map(len, seen))
         going = [i for i, script in enumerate(flat) if len(script) > step]
         for i, row in zip(going, rows, strict=True):
-            seen[i].append(logits[row].clone())
-        return torch.tensor([flat[i][step] for i in going])
+            seen[i].append(logits[row].cpu().clone())
+        return rows.new_tensor([flat[i][step] for i in going])
 
-    assert decoder(*memory, [len(some) for some in scripts], 30, choose) == scripts
+    assert decoder(prompts, choose) == scripts
     return [torch.stack(steps) for steps in seen]
 
 
+@pytest.mark.parametrize(("precision", "error"), [("fp32", 1e-4), ("bf16", 0.1)])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_CUDA)])
 @pytest.mark.parametrize("seed", range(4))
 @torch.no_grad()
-def test_logits_match_transformers_as_rows_split_and_end(tiny_t5, seed):
+def test_logits_match_transformers_as_rows_split_and_end(
+    tiny_t5, seed, device, precision, error, monkeypatch
+):
     torch.manual_seed(seed)
+    monkeypatch.setitem(ENCODER_TOKENS, device, 20)
 
     def tokens(most):
         return [*torch.randint(5, 7, (int(torch.randint(most, ())),)).tolist(), END]
 
-    model = ControlledT5(tiny_t5, 8).eval()
-    memory = model.memory(padded([tokens(12) for _ in range(5)]), torch.randn(5, 8))
+    weights = untrained(tiny_t5)
     scripts = [[tokens(4 + 5 * i) for _ in range(1 + (i + seed) % 5)] for i in range(5)]
-    found = iter(decoded_logits(Decoder(model.t5.decoder, model.logits), memory, scripts))
-    for states, present, some in zip(*memory, scripts, strict=True):
+    prompts = [Prompt(tokens(12), torch.randn(8), len(some), 30) for some in scripts]
+    decoder = Decoder(weights, Hardware(torch.device(device), precision))
+    found, model = iter(decoded_logits(decoder, prompts, scripts)), ControlledT5.of(weights)
+    for prompt, some in zip(prompts, scripts, strict=True):
         for script in some:
-            expected = reference_logits(model, states, present, script)
-            torch.testing.assert_close(next(found), expected, atol=1e-4, rtol=1e-4)
+            expected = reference_logits(model, prompt, script)
+            torch.testing.assert_close(next(found), expected, atol=error, rtol=error)
 
 
 @torch.no_grad()
 def test_the_shipped_generator_agrees_with_transformers_at_its_default_precision():
-    model, vocabulary = merged(SHIPPED / "generator").eval(), Vocabulary(FLAN)
-    assert not torch.equal(model.t5.lm_head.weight, model.t5.shared.weight)
-    prompt, script = vocabulary.encode(["Paraphrase: where is my bag", "can you find my luggage"])
-    inputs = padded([prompt]), nn.functional.normalize(torch.ones(1, 768))
-    states, present = model.memory(*inputs)
-    expected = reference_logits(model, states[0], present[0], script).softmax(1)
-
-    generator = Generator(model, FLAN, Hardware.choose("cpu"))
-    (found,) = decoded_logits(generator.decoder, model.memory(*inputs), [[script]])
+    weights, vocabulary = Checkpoint.of(Trained.read(None, "generator")), Vocabulary(FLAN)
+    assert not torch.equal(weights["lm_head"], weights["shared"])
+    tokens, script = vocabulary.encode(["Paraphrase: where is my bag", "can you find my luggage"])
+    prompt = Prompt(tokens, nn.functional.normalize(torch.ones(768), dim=0), 1, 30)
+    expected = reference_logits(ControlledT5.of(weights), prompt, script).softmax(1)
+    (found,) = decoded_logits(Decoder(weights, Hardware.choose()), [prompt], [[script]])
     assert (found.softmax(1) - expected).abs().sum(1).mean() / 2 < 0.1
+
+
+@pytest.mark.parametrize("k", [1, 10, 50])
+def test_the_grouped_search_finds_the_best_tokens(k):
+    logits = torch.randn(7, 32000, generator=torch.Generator().manual_seed(k))
+    logits[0, ::1000] += 9  # all in one group
+    for found, expected in zip(top(logits, k), logits.topk(k), strict=True):
+        assert torch.equal(found, expected)
 
 
 @pytest.mark.parametrize("precision", ["bf16", Hardware.choose("cpu").precision])
@@ -94,10 +111,14 @@ def test_each_key_is_one_token_and_comes_back():
 
 
 def test_sampling_follows_the_seed_and_never_returns_a_cut_off_text(tiny_t5):
-    generator = Generator(ControlledT5(tiny_t5, 8), tiny_t5, Hardware(CPU, "fp32"))
-    requests = [Request("a b", torch.ones(8), 3, "a"), Request("c", torch.ones(8), 2, "c")]
-    first, again, other = (generator.sample_tokens(requests, Sampling(), s) for s in (0, 0, 1))
+    generator = Generator(untrained(tiny_t5), Hardware.choose())
+    requests = [
+        Request("a b", torch.ones(8), 3, "a", Sampling(temperature=9)),
+        Request("c", torch.ones(8), 2, "c d e f", Sampling(top_k=1)),
+    ]
+    first, again, other = (generator.sample_tokens(requests, seed) for seed in (0, 0, 1))
     assert first == again != other
-    assert [len(samples) for samples in first] == [3, 2]
+    assert [len(set(map(tuple, samples))) for samples in first] == [3, 1]
+    assert len(first[0][0]) < len(first[1][0])
     assert all(END not in tokens for samples in first for tokens in samples)
-    assert generator.generate(requests, Sampling(), 0) == [[], []]
+    assert generator.generate(requests, 0) == [[], []]

@@ -7,18 +7,23 @@ import torch
 from conftest import Log, kill_actor
 
 from components.errors import InputError
+from components.files.places import place
 from components.files.reading import read_table
+from components.models.checkpoint import Checkpoint
 from components.models.encoder import Encoder
-from components.models.generator import merged
+from components.models.folder import Trained
 from components.models.matcher import Matcher
-from components.models.msfnet import MEANING
 from components.models.precision import Hardware
+from components.models.t5 import ControlledT5
 from components.models.vocabulary import END, padded
+from components.protocols import MEANING
 from components.settings import ModelChoice
 from components.training.corpus import Corpus
+from components.training.course import learnt
 from components.training.generator import GeneratorLearner, Packed, generator_course
 from components.training.lessons import draw_lessons
 from components.training.msfnet import msfnet_course
+from components.training.origin import Origin
 from ray_jobs.cluster import Cluster
 from ray_jobs.train import fit
 
@@ -64,7 +69,7 @@ def test_pairs_marked_as_different_teach_no_paraphrase():
 
 @torch.no_grad()
 def test_answers_packed_in_one_row_have_the_loss_they_have_apart(tiny_t5, corpora, tmp_path):
-    course = generator_course(corpora, tiny_t5, SMALL_ENCODER, 10, seed=0)
+    course = generator_course(corpora, Origin(tiny_t5, SMALL_ENCODER, None), 10, seed=0)
     learner = GeneratorLearner(course.config, FP32).eval()
     for weight in learner.parameters():
         if weight.requires_grad:
@@ -73,11 +78,36 @@ def test_answers_packed_in_one_row_have_the_loss_they_have_apart(tiny_t5, corpor
     loss, examples = learner([Packed(prompt, "hello", answers)])
 
     course.save(learner, tmp_path, {})
-    model = merged(tmp_path).eval()
+    model = ControlledT5.of(Checkpoint.of(Trained.read(tmp_path, "generator")))
     vector = learner.encoder.encode(["hello"])[0].vector
     states, present = model.memory(padded([prompt] * 2), vector.expand(2, -1))
     apart = model.t5(encoder_outputs=(states,), attention_mask=present, labels=padded(answers))
     assert (loss.item(), examples) == (pytest.approx(apart.loss.item(), abs=5e-3), 2)
+
+
+@pytest.mark.parametrize("full", [False, True])
+@torch.no_grad()
+def test_training_goes_on_from_a_folder(tiny_t5, corpora, tmp_path, full):
+    first = generator_course(corpora, Origin(tiny_t5, SMALL_ENCODER, None), 10, seed=0)
+    learner = first.begin(FP32).eval()
+    for weight in learnt(learner).values():
+        weight.normal_(std=0.1)
+    first.save(learner, tmp_path, {})
+    second = generator_course(corpora, Origin.of("generator", str(tmp_path)), 10, 0, full)
+    again, batch = second.begin(FP32).eval(), first.batches[0]
+    assert again(batch)[0].item() == pytest.approx(learner(batch)[0].item(), abs=5e-3)
+    assert ("model.t5.shared.weight" in learnt(again)) == full
+
+    second.save(again, tmp_path, {})
+    layer = "decoder.block.2.layer.0.SelfAttention.q"
+    saved = Checkpoint.of(Trained.read(tmp_path, "generator"))
+    assert not torch.allclose(saved[layer], Checkpoint(tiny_t5, {})[layer], atol=1e-2)
+
+
+def test_training_starts_from_the_shipped_weights_if_they_fit():
+    assert Origin.of("generator").trained == Trained.read(None, "generator")
+    assert Origin.of("generator", scratch=True).trained is None
+    assert Origin.of("msfnet", encoder=SMALL_ENCODER)[1:] == (SMALL_ENCODER, None)
 
 
 class Killer(Log):
@@ -92,7 +122,10 @@ class Killer(Log):
 def test_the_generator_learns_on_two_workers_and_survives_the_loss_of_one(
     ray_session, tiny_t5, corpora, tmp_path
 ):
-    course, log = generator_course(corpora, tiny_t5, SMALL_ENCODER, 1200, seed=0), Killer()
+    course, log = (
+        generator_course(corpora, Origin(tiny_t5, SMALL_ENCODER, None), 1200, seed=0),
+        Killer(),
+    )
     fit(course, tmp_path, None, "cpu", Cluster(workers=2), log)
 
     assert any(line.startswith("Resuming after") for line in log.lines)
@@ -104,27 +137,32 @@ def test_the_generator_learns_on_two_workers_and_survives_the_loss_of_one(
         ModelChoice.of(generator=tmp_path).check_encoders()
 
 
-def test_msfnet_learns_to_tell_a_paraphrase_from_its_opposite(ray_session, corpora, tmp_path):
+def test_msfnet_learns_on_two_workers_and_survives_the_loss_of_one(ray_session, corpora, tmp_path):
     encoder = Encoder(SMALL_ENCODER, FP32)
     course = msfnet_course(corpora, encoder, False, 600, seed=0)
-    fit(replace(course, batches=course.batches * 8), tmp_path, None, "cpu", Cluster(), Log())
+    longer, log = replace(course, batches=course.batches * 8), Killer()
+    fit(longer, tmp_path, None, "cpu", Cluster(workers=2), log)
 
+    assert any(line.startswith("Resuming after") for line in log.lines)
     a, b, _ = PAIRS.pairs[0]
     source, same, opposite = encoder.encode([a, b, b.replace(" on", " off")])
-    high, low = Matcher(tmp_path, FP32).score([(source, same), (source, opposite)], MEANING)
+    high, low = Matcher(Trained.read(tmp_path, "msfnet"), FP32).score(
+        [(source, same), (source, opposite)], MEANING
+    )
     assert high > low + 0.2
 
 
-def test_a_time_budget_ends_training_with_a_model_that_loads(ray_session, corpora, tmp_path):
+def test_a_time_budget_ends_training_with_a_model_in_a_bucket(ray_session, corpora, bucket):
     encoder = Encoder(SMALL_ENCODER, FP32)
     course = msfnet_course(corpora, encoder, True, 600, seed=0)
     endless = replace(course, batches=course.batches * 500)
-    fit(endless, tmp_path, 0.02, "cpu", Cluster(workers=1), Log())
+    fit(endless, folder := place(bucket("model")), 0.02, "cpu", Cluster(workers=1), Log())
 
-    steps = json.loads((tmp_path / "model.json").read_text())["training"]["steps"]
-    assert 0 < steps < len(endless.batches)
+    trained = Trained.read(bucket("model"), "msfnet")
+    assert sorted(path.name for path in folder.iterdir()) == ["model.json", "weights.safetensors"]
+    assert 0 < trained.config["training"]["steps"] < len(endless.batches)
     a, b = encoder.encode(PAIRS.pairs[0][:2])
-    forwards, backwards = Matcher(tmp_path, FP32).score([(a, b), (b, a)], MEANING)
+    forwards, backwards = Matcher(trained, FP32).score([(a, b), (b, a)], MEANING)
     assert forwards == pytest.approx(backwards, abs=1e-3)
 
 

@@ -11,6 +11,8 @@ import numpy as np
 import regex
 
 Bounds = tuple[int, int]
+Phrase = tuple[str, ...]
+LONGEST_PHRASE = 6
 TAG = regex.compile(r"O|[BI]-\S+")
 
 
@@ -124,3 +126,19 @@ def stands_alone(slot: Bounds, text: str) -> bool:
 
 def occurrences(value: str, text: str) -> list[Bounds]:
     return [found.span() for found in regex.finditer(rf"(?<!\w){regex.escape(value)}(?!\w)", text)]
+
+
+def phrase(text: str) -> Phrase:
+    return tuple(regex.findall(r"\w+", text.casefold()))
+
+
+def unmarked_phrases(new: str, old: str, slots: Sequence[Bounds]) -> set[Phrase]:
+    """Every short run of words in `new` that lies outside the slots that it took from `old`."""
+    for start, end in (place for slot in slots for place in occurrences(old[slice(*slot)], new)):
+        new = new[:start] + "\0" * (end - start) + new[end:]
+    return {
+        part[start : start + length]
+        for part in map(phrase, new.split("\0"))
+        for start in range(len(part))
+        for length in range(1, LONGEST_PHRASE + 1)
+    }

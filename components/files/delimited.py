@@ -1,81 +1,100 @@
-"""CSV and TSV, as spreadsheets and people write them."""
+"""CSV, TSV and plain text, as spreadsheets and people write them."""
 
 import csv
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple, TextIO
+from typing import IO
 
 from components.errors import InputError
-from components.files.table import Row, Table, plain
+from components.files.file import MAX_CELL, File
+from components.files.header import HEADER_WITHIN, Header, find_header
+from components.files.json_files import as_json
+from components.files.table import Generated, Layout, Row, Table
 
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"  # in a file of one column, a comma is text
-HEADER_WITHIN = 30
+FORMULA_SIGNS = ("=", "+", "-", "@")
+csv.field_size_limit(MAX_CELL)
 
 
-class Header(NamedTuple):
-    known: int  # how many of its names rayphrase is looking for
-    line: int
-    separator: str
-    names: list[str]
-    spaced: bool  # typed with a space after each separator
-
-
-def read_delimited(name: str, opened: Callable[[], TextIO], known: Collection[str]) -> Table:
-    with opened() as file:
-        header = find_header(list(islice(file, HEADER_WITHIN)), known)
+def read_delimited(file: File) -> Table:
+    lines = [line[:100_000] for line in islice(file.lines(), HEADER_WITHIN)]
+    header = find_header(
+        best_split(number, line, file)
+        for number, line in enumerate(lines)
+        if line.strip(SEPARATORS + ' "\r\n') and not line.lower().startswith("sep=")
+    )
     if header is None:
-        return Table.empty(name)
-    names = list(header.names)
-    while not names[-1].strip():
-        names.pop()
-    if twice := [column for column, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{name} has two columns named {twice[0]!r}; rename one.")
+        return Table.empty(str(file))
+    names, line = header.columns(file), lines[header.line]
     separator = header.separator if len(header.names) > 1 else NO_SEPARATOR
+    spaced = line.count(separator) == line.count(f"{separator} ") > 0
 
     def rows() -> Iterator[Row]:
-        with opened() as file:
-            reader = csv.reader(
-                islice(file, header.line + 1, None),
-                delimiter=separator,
-                skipinitialspace=header.spaced,
-                strict=True,
-            )
-            try:
-                for cells in reader:
-                    if any(cell.strip() for cell in cells[len(names) :]):
-                        raise csv.Error(f"{len(cells)} cells under {len(names)} column names")
-                    if any(cell.strip() for cell in cells):
-                        yield dict(zip(names, cells + [""] * len(names), strict=False))
-            except csv.Error as error:
-                raise InputError(
-                    f"{name}, line {header.line + 1 + reader.line_num}: {error}; put a cell that "
-                    "holds a separator or a quote in double quotes, and double the quotes in it."
-                ) from error
+        body = islice(file.lines(), header.line + 1, None)
+        reader = csv.reader(body, delimiter=separator, skipinitialspace=spaced, strict=True)
+        try:
+            for cells in reader:
+                if any(cell.strip() for cell in cells[len(names) :]):
+                    raise csv.Error(f"{len(cells)} cells under {len(names)} column names")
+                if any(cell.strip() for cell in cells):
+                    yield dict(zip(names, cells + [""] * len(names), strict=False))
+        except csv.Error as error:
+            raise InputError(
+                f"{file}, line {header.line + 1 + reader.line_num}: {error}; put a cell that "
+                "holds a separator or a quote in double quotes, and double the quotes in it."
+            ) from error
 
-    return Table(name, names, rows, separator=header.separator)
+    is_csv = ".csv" in file.path.name.lower()
+    return Table(str(file), names, rows, separator=header.separator if is_csv else None)
 
 
-def find_header(lines: list[str], known: Collection[str]) -> Header | None:
-    """The first line that names a column we know and has only titles above it; else the first."""
-    first, widest = None, 0
-    for number, line in enumerate(lines):
-        if not line.strip(SEPARATORS + ' "\r\n') or line.lower().startswith("sep="):
-            continue
-        header = max(
-            (split_header(number, line, separator, known) for separator in SEPARATORS),
-            key=lambda header: (header.known, len(header.names)),
+def best_split(number: int, line: str, file: File) -> Header:
+    splits = (
+        Header.of(
+            number,
+            next(csv.reader([line], delimiter=separator, skipinitialspace=True)),
+            file.known,
+            separator,
         )
-        width = sum(bool(name.strip()) for name in header.names)
-        # One known name could be a cell under an unknown header, which would be as wide.
-        if header.known > 1 or (header.known and width > widest):
-            return header
-        first, widest = first or header, max(widest, width)
-    return first
+        for separator in SEPARATORS
+    )
+    return max(splits, key=lambda header: (header.known, len(header.names)))
 
 
-def split_header(number: int, line: str, separator: str, known: Collection[str]) -> Header:
-    names = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
-    spaced = line.count(separator) == line.count(f"{separator} ") > 0
-    return Header(sum(plain(name) in known for name in names), number, separator, names, spaced)
+def write_csv(layout: Layout, file: IO[str], rows: Iterable[Row], separator: str = "") -> None:
+    writer = csv.writer(file, delimiter=separator or layout.like.separator or ",")
+    writer.writerow(columns := layout.columns)
+    writer.writerows([as_cell(row.get(column)) for column in columns] for row in rows)
+
+
+def as_cell(value: object) -> object:
+    if isinstance(value, Generated) and value.lstrip().startswith(FORMULA_SIGNS):
+        return f"'{value}"
+    return as_json(value) if isinstance(value, dict | list) else value
+
+
+def read_plain(file: File) -> Table:
+    def rows() -> Iterator[Row]:
+        return ({"text": line.rstrip("\r\n")} for line in file.lines() if line.strip())
+
+    tabbed = ["\t" in row["text"].strip() for row in islice(rows(), HEADER_WITHIN)]
+    if len(tabbed) > 1 and all(tabbed):
+        raise InputError(
+            f"Every line of {file} holds a tab, as if it had columns; name it .tsv, with a header."
+        )
+    return Table(str(file), ["text"], rows)
+
+
+def check_plain(layout: Layout) -> None:
+    layout.require_only([layout.roles and layout.roles.text], "Plain text")
+    for number, row in enumerate(layout.like.rows(), start=1):
+        (text,) = row.values() or [None]
+        if not isinstance(text, str) or not text.strip() or {"\r", "\n"} & set(text):
+            raise InputError(
+                f"{layout.like.name}, row {number} is not one line of text; write .csv or .jsonl."
+            )
+
+
+def write_plain(layout: Layout, file: IO[str], rows: Iterable[Row]) -> None:
+    file.writelines(f"{row[layout.columns[0]]}\n" for row in rows)

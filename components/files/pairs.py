@@ -1,12 +1,12 @@
 """Files of pairs: the columns `a`, `b` and perhaps `label`."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import pyarrow as pa
 
 from components.errors import InputError
-from components.files.table import PAIR_NAMES, Table, listed, plain, text_of
+from components.files.places import Place
+from components.files.table import PAIR_NAMES, Layout, Table, listed, plain, text_of
 from components.files.writing import Writer
 from components.text.limits import check_pairs
 
@@ -44,9 +44,9 @@ def judged_pairs(table: Table) -> list[tuple[str, str, bool]]:
 class ScoredPairs:
     """A file of pairs on its way to an output with a score."""
 
-    def __init__(self, table: Table, output: Path) -> None:
+    def __init__(self, table: Table, output: Place) -> None:
         self.table, self.column = table, table.unused("score")
-        self.writer = Writer(output, table, {self.column: pa.float64()})
+        self.writer = Writer(output, Layout(table, {self.column: pa.float64()}))
         check_pairs(self.pairs())
 
     def pairs(self) -> Iterator[tuple[str, str]]:

@@ -1,76 +1,68 @@
 """The one way in for every file that a command reads."""
 
-import csv
-import gzip
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from typing import Any, TextIO
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 import pyarrow as pa
-import pyarrow.parquet as pq
-import simplejson
 
 from components.errors import InputError
-from components.files.delimited import read_delimited
-from components.files.table import LABEL_NAMES, PAIR_NAMES, TEXT_NAMES, Row, Table, plain
+from components.files.delimited import read_delimited, read_plain
+from components.files.excel import read_excel
+from components.files.file import File, format_of, known_format
+from components.files.json_files import read_json, read_json_lines
+from components.files.parquet import read_parquet
+from components.files.places import Location, Place, place
+from components.files.rasa import read_rasa
+from components.files.table import LABEL_NAMES, PAIR_NAMES, TEXT_NAMES, Row, Table, listed, plain
 
-FORMATS = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".parquet": "parquet",
+READERS: dict[str, Callable[[File], Table]] = {
+    "csv": read_delimited,
+    "tsv": read_delimited,
+    "txt": read_plain,
+    "jsonl": read_json_lines,
+    "json": read_json,
+    "parquet": read_parquet,
+    "excel": read_excel,
+    "rasa": read_rasa,
 }
-MAX_CELL = 10_000_000
-csv.field_size_limit(MAX_CELL)
+DAMAGE = (OSError, EOFError, LookupError, zlib.error, pa.ArrowException, BadZipFile, ParseError)
 
 
-def format_of(path: Path) -> str:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix not in FORMATS or (suffix == ".parquet" and is_gzipped(path)):
-        raise InputError(
-            f"{path} is in no known format; use .csv, .tsv or .jsonl (or their .gz), or .parquet."
-        )
-    return FORMATS[suffix]
-
-
-def is_gzipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
-
-
-def read_table(path: Path, named: Sequence[str | None] = (), encoding: str | None = None) -> Table:
+def read_table(
+    location: Location | Place, named: Sequence[str | None] = (), encoding: str | None = None
+) -> Table:
     """`named` are the columns that the user asked for, which help to find the header."""
-    if not path.is_file():
-        raise InputError(f"There is no file {path}; check the path.")
-    opener: Callable[..., TextIO] = gzip.open if is_gzipped(path) else open
-    # Either UTF-8, with or without a byte-order mark, or what the user named.
-    codec = "utf-8-sig" if (encoding or "utf8").lower().replace("-", "") == "utf8" else encoding
-    opened = partial(opener, path, "rt", encoding=codec, newline="")
+    path = place(location)
+    known = {*TEXT_NAMES, *LABEL_NAMES, *PAIR_NAMES, *(plain(name) for name in named if name)}
     with explained(path):
-        match format_of(path):
-            case "parquet":
-                table = read_parquet(path)
-            case "jsonl":
-                table = read_json_lines(str(path), opened)
-            case _:
-                known = {*TEXT_NAMES, *LABEL_NAMES, *PAIR_NAMES, *(plain(n) for n in named if n)}
-                table = read_delimited(str(path), opened, known)
+        if path.is_dir():
+            table = joined(path, [read_file(File(p, encoding, known)) for p in shards(path)])
+        elif path.is_file():
+            table = read_file(File(path, encoding, known))
+        else:
+            raise InputError(f"There is no file {path}; check the path.")
+    if next(table.rows(), None) is None:
+        raise InputError(f"{path} has no rows; give a file with a header and at least one row.")
+    return table
+
+
+def read_file(file: File) -> Table:
+    with explained(file.path):
+        table = READERS[format_of(file.path)](file)
 
     def rows() -> Iterator[Row]:
-        with explained(path):
+        with explained(file.path):
             yield from table.rows()
 
-    if next(rows(), None) is None:
-        raise InputError(f"{path} has no rows; give a file with a header and at least one row.")
     return replace(table, rows=rows)
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def explained(path: Place) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
@@ -78,40 +70,43 @@ def explained(path: Path) -> Iterator[None]:
             f"{path} is not in the expected encoding; save it as UTF-8, or name its own with "
             "--encoding (such as cp1252 or utf-16)."
         ) from error
-    except (OSError, EOFError, LookupError, zlib.error, pa.ArrowException) as error:
+    except DAMAGE as error:
         raise InputError(f"{path} cannot be read ({error}); check the file.") from error
 
 
-def read_parquet(path: Path) -> Table:
+def shards(folder: Place) -> list[Place]:
+    """In the order of their names. Hidden files, markers like `_SUCCESS` and notes are left out."""
+    found = [
+        p for p in folder.iterdir() if not p.name.lower().startswith((".", "_", "~$", "readme"))
+    ]
+    if inner := [path.name for path in found if not known_format(path) and path.is_dir()]:
+        raise InputError(f"{folder} holds the folders {listed(inner)}; name one that holds files.")
+    formats = {known_format(path) for path in found} - {None}
+    if len(formats) > 1 or "rasa" in formats:
+        raise InputError(
+            f"{folder} holds {listed(sorted(map(str, formats)))} files; give shards of one "
+            "tabular format, or one file."
+        )
+    return sorted(filter(known_format, found), key=lambda path: path.name)
+
+
+def joined(folder: Place, tables: list[Table]) -> Table:
+    """Shards may spell a column differently; the first spelling is kept."""
+    spelling: dict[str, object] = {}
+    renamings = []
+    for table in tables:
+        names = [spelling.get(plain(column), column) for column in table.columns]
+        names = names if len(set(names)) == len(names) else table.columns
+        renamings.append(dict(zip(table.columns, names, strict=True)))
+        spelling = {plain(name): name for name in names} | spelling
+
     def rows() -> Iterator[Row]:
-        with pq.ParquetFile(path) as file:
-            for batch in file.iter_batches(4096):
-                yield from batch.to_pylist()
+        for table, names in zip(tables, renamings, strict=True):
+            yield from ({names[c]: cell for c, cell in row.items()} for row in table.rows())
 
-    schema = pq.read_schema(path)
-    return Table(str(path), schema.names, rows, schema=schema)
-
-
-def read_json_lines(name: str, opened: Callable[[], TextIO]) -> Table:
-    def rows() -> Iterator[Row]:
-        with opened() as file:
-            for number, line in enumerate(file, start=1):
-                if line.strip():
-                    yield json_row(line, f"{name}, line {number}")
-
-    return Table(name, columns_of(rows()), rows)
-
-
-def json_row(line: str, place: str) -> Row:
-    try:
-        # Decimals, because a float would round a long number.
-        row = simplejson.loads(line, use_decimal=True, allow_nan=True)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{place} is not JSON ({error}); give one object a line.") from error
-    if not isinstance(row, dict):
-        raise InputError(f"{place} is not a JSON object; give one object a line.")
-    return row
-
-
-def columns_of(rows: Iterable[Row]) -> list[Any]:
-    return list({column: None for row in rows for column in row})
+    columns = list(dict.fromkeys(name for names in renamings for name in names.values()))
+    first = tables[0] if tables else Table.empty()
+    alike = all(table.schema == first.schema for table in tables)
+    return replace(
+        first, name=str(folder), columns=columns, rows=rows, schema=first.schema if alike else None
+    )

@@ -1,11 +1,12 @@
 """A table of any origin, and the columns that rayphrase looks for in it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from math import isnan
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from components.errors import InputError
@@ -16,13 +17,22 @@ LABEL_NAMES = ("label", "labels", "intent", "category", "class", "sentiment", "t
 PAIR_NAMES = ("a", "b")
 
 
+class Generated(str):
+    """A text that rayphrase wrote. Unlike the user's own cells, it may be escaped."""
+
+
 @dataclass(frozen=True)
 class Table:
     name: str
     columns: list[Any]
     rows: Callable[[], Iterator[Row]]  # reads from the start, each time
+    # What some formats know beside the cells.
     separator: str | None = None
     schema: pa.Schema | None = None
+    number_formats: Mapping[Any, str] = field(default_factory=dict)
+    document: Any = None
+    slot_values: Sequence[str] = ()
+    label_names: Mapping[Any, Sequence[str]] = field(default_factory=dict)  # by column, by number
 
     @classmethod
     def empty(cls, name: str = "") -> "Table":
@@ -87,6 +97,25 @@ class Columns:
         return text_of(row.get(self.text)), label
 
 
+@dataclass(frozen=True)
+class Layout:
+    """What an output holds: the columns of `like`, and some more."""
+
+    like: Table
+    added: Mapping[str, pa.DataType] = field(default_factory=dict)
+    roles: Columns | None = None  # given when the rows are examples, and the added only notes
+    new_rows: int = 0
+
+    @property
+    def columns(self) -> list[Any]:
+        return [*self.like.columns, *self.added]
+
+    def require_only(self, held: Sequence[Any], kind: str) -> None:
+        others = [column for column in self.like.columns if column not in held]
+        if lost := others if self.roles else self.columns:
+            raise InputError(f"{kind} has no place for {listed(lost)}; write .csv or .jsonl.")
+
+
 def text_of(cell: object) -> str:
     return cell if isinstance(cell, str) else ""
 
@@ -95,7 +124,9 @@ def class_of(cell: object) -> str | None:
     """Labels that differ only in case or surrounding space are one class; so is a set of labels."""
     if isinstance(cell, list | tuple | set | np.ndarray):
         return " + ".join(sorted({name for each in cell if (name := class_of(each))})) or None
-    return None if pd.isna(cell) is True else plain(cell) or None
+    if isinstance(cell, float | Decimal):  # beside a missing label, pandas makes 1 into 1.0
+        return None if isnan(cell) else repr(float(cell)).removesuffix(".0")
+    return None if cell is None else plain(cell) or None
 
 
 def plain(name: object) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from components.drafts import Order, Proposal
-from components.models.generator import Request, Sampling
+from components.protocols import Request, Sampling
 from components.records import Candidate
 from components.text.limits import MAX_SENTENCE
 from components.text.masking import Masked, mask
@@ -13,20 +13,21 @@ from components.text.spans import find_spans
 from components.workbench import Workbench
 
 SAMPLING = Sampling(temperature=0.85)
-SAMPLES_A_PROMPT, COMPANIONS, NEIGHBOURHOOD = 8, 2, 12
+SAMPLES_A_PROMPT, COMPANIONS, NEIGHBOURHOOD = 12, 2, 12
 
 
-def invent(orders: Sequence[Order], bench: Workbench) -> list[Proposal]:
-    asked = [(order.draft, *each) for order in orders for each in requests(order, bench)]
-    answers = bench.models.generator.generate([each[2] for each in asked], SAMPLING, bench.seed())
-    proposals = []
-    for (draft, shown, _), texts in zip(asked, answers, strict=True):
-        for styled in map(shown.in_own_case, texts):
-            if fault := invention_fault(shown, styled):
-                draft.reject(shown.restore(styled), "invent", fault)
-            else:
-                proposals.append(Proposal(draft, Candidate(shown.restore(styled), "invent")))
-    return proposals
+class Invention:
+    def __init__(self, orders: Sequence[Order], bench: Workbench) -> None:
+        self.asked = [(order.draft, *each) for order in orders for each in requests(order, bench)]
+        self.requests = [request for _, _, request in self.asked]
+
+    def proposals(self, answers: Sequence[list[str]]) -> Iterator[Proposal]:
+        for (draft, shown, _), texts in zip(self.asked, answers, strict=True):
+            for styled in map(shown.in_own_case, texts):
+                if fault := invention_fault(shown, styled):
+                    draft.reject(shown.restore(styled), "invent", fault)
+                else:
+                    yield Proposal(draft, Candidate(shown.restore(styled), "invent"))
 
 
 def requests(order: Order, bench: Workbench) -> Iterator[tuple[Masked, Request]]:
@@ -44,4 +45,5 @@ def requests(order: Order, bench: Workbench) -> Iterator[tuple[Masked, Request]]
         rows = [draft.passage.masked, *(mask(t, find_spans(t, keep=bench.keep)) for t in drawn)]
         prompt, shown = invent_prompt(bench.classes.names[label], rows)
         longest = max((row.text for row in rows), key=len)
-        yield shown, Request(prompt, draft.source.vector, (order.samples + i) // count, longest)
+        samples = (order.samples + i) // count
+        yield shown, Request(prompt, draft.source.vector, samples, longest, SAMPLING)

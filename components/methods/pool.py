@@ -1,15 +1,12 @@
 """`pool`: the user's unlabelled texts, labelled where they clearly belong to a class."""
 
-from collections.abc import Sequence
-
 from components.judge import Claim, judge
-from components.records import Candidate, Pooled
-from components.text.limits import text_fault
+from components.records import Candidate, Chunk, Pooled
 from components.workbench import Workbench
 
 
-def label_pool(texts: Sequence[str], bench: Workbench) -> list[Pooled]:
-    pooled = [Pooled(Candidate(text, "pool", reason=text_fault(text))) for text in texts]
+def label_pool(chunk: Chunk, bench: Workbench) -> list[Pooled]:
+    pooled = [Pooled(Candidate(text, "pool", reason=chunk.fault(text))) for text in chunk.pool]
     usable, classes = [each for each in pooled if not each.candidate.reason], bench.classes
     encoded = bench.encode(each.candidate.text for each in usable)
     for each, text, label in zip(usable, encoded, classes.nearest_classes(encoded), strict=True):

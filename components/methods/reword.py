@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from components.drafts import Order, Proposal
-from components.models.generator import Request, Sampling
-from components.models.msfnet import MEANING
 from components.protect import Sentence
+from components.protocols import MEANING, Request, Sampling
 from components.records import Candidate
 from components.text import prompts
 from components.text.masking import Masked
@@ -17,7 +16,7 @@ from components.workbench import Workbench
 
 SAMPLING = Sampling(top_p=0.9, temperature=0.75)
 SAME_MEANING = 0.6
-DROPOUT, NEAR_CLEAN = 0.2, 0.75  # from the MCPG paper
+NEAR_CLEAN = 0.75  # from the MCPG paper
 
 
 class Slot(NamedTuple):
@@ -27,50 +26,56 @@ class Slot(NamedTuple):
     sentence: int
 
 
-def reword(orders: Sequence[Order], bench: Workbench) -> list[Proposal]:
-    sentences = {
-        Slot(i, j): sentence
-        for i, order in enumerate(orders)
-        for j, sentence in enumerate(order.draft.passage.sentences)
-    }
-    bench.encode(sentence.text for sentence in sentences.values())
-    asked = [
-        (slot, *each)
-        for slot, sentence in sentences.items()
-        for each in REQUESTS[orders[slot.order].method](sentence, orders[slot.order].samples, bench)
-    ]
-    answers = bench.models.generator.generate([each[2] for each in asked], SAMPLING, bench.seed())
+class Rewording:
+    def __init__(self, orders: Sequence[Order], bench: Workbench) -> None:
+        self.orders, self.bench = orders, bench
+        self.sentences = {
+            Slot(i, j): sentence
+            for i, order in enumerate(orders)
+            for j, sentence in enumerate(order.draft.passage.sentences)
+        }
+        bench.encode(sentence.text for sentence in self.sentences.values())
+        self.asked = [
+            (slot, *each)
+            for slot, sentence in self.sentences.items()
+            for each in REQUESTS[orders[slot.order].method](
+                sentence, orders[slot.order].samples, bench
+            )
+        ]
+        self.requests = [request for _, _, request in self.asked]
 
-    sound: dict[tuple[Slot, str], str] = {}
-    for (slot, masked, _), texts in zip(asked, answers, strict=True):
-        draft, method, _ = orders[slot.order]
-        for raw in texts:
-            text = masked.restore(masked.in_own_case(with_ending_of(masked.text, raw)))
-            repeated = "repeat" if (slot, fingerprint(text)) in sound else None
-            if fault := paraphrase_fault(masked, raw) or repeated:
-                draft.reject(text, method, fault)
+    def proposals(self, answers: Sequence[list[str]]) -> Iterator[Proposal]:
+        faithful = self.faithful(self.sound(answers))
+        for i, order in enumerate(self.orders):
+            sentences = range(len(order.draft.passage.sentences))
+            yield from assemble(order, [faithful[Slot(i, j)] for j in sentences])
+
+    def sound(self, answers: Sequence[list[str]]) -> list[tuple[Slot, str]]:
+        """The distinct answers that pass the rules, with their spans restored."""
+        sound: dict[tuple[Slot, str], str] = {}
+        for (slot, masked, _), texts in zip(self.asked, answers, strict=True):
+            draft, method, _ = self.orders[slot.order]
+            for raw in texts:
+                text = masked.restore(masked.in_own_case(with_ending_of(masked.text, raw)))
+                repeated = "repeat" if (slot, fingerprint(text)) in sound else None
+                if fault := repeated or paraphrase_fault(masked, raw):
+                    draft.reject(text, method, fault)
+                else:
+                    sound[slot, fingerprint(text)] = text
+        return [(slot, text) for (slot, _), text in sound.items()]
+
+    def faithful(self, sound: list[tuple[Slot, str]]) -> dict[Slot, list[tuple[float, str]]]:
+        sources = self.bench.encode(self.sentences[slot].text for slot, _ in sound)
+        pairs = list(zip(sources, self.bench.encode(text for _, text in sound), strict=True))
+        scores = self.bench.models.classifier.score(pairs, MEANING)
+        faithful = defaultdict(list)
+        for (slot, text), score in zip(sound, scores, strict=True):
+            draft, method, _ = self.orders[slot.order]
+            if score < SAME_MEANING:
+                draft.reject(text, method, "meaning_changed", score)
             else:
-                sound[slot, fingerprint(text)] = text
-
-    sources = bench.encode(sentences[slot].text for slot, _ in sound)
-    pairs = list(zip(sources, bench.encode(sound.values()), strict=True))
-    faithful: dict[Slot, list[tuple[float, str]]] = defaultdict(list)
-    for ((slot, _), text), score in zip(
-        sound.items(), bench.models.classifier.score(pairs, MEANING), strict=True
-    ):
-        draft, method, _ = orders[slot.order]
-        if score < SAME_MEANING:
-            draft.reject(text, method, "meaning_changed", score)
-        else:
-            faithful[slot].append((score, text))
-
-    return [
-        proposal
-        for i, order in enumerate(orders)
-        for proposal in assemble(
-            order, [faithful[Slot(i, j)] for j in range(len(order.draft.passage.sentences))]
-        )
-    ]
+                faithful[slot].append((score, text))
+        return faithful
 
 
 def assemble(order: Order, choices: list[list[tuple[float, str]]]) -> Iterator[Proposal]:
@@ -93,7 +98,7 @@ def paraphrase_requests(
     sentence: Sentence, samples: int, bench: Workbench
 ) -> Iterator[tuple[Masked, Request]]:
     masked, vector = sentence.masked, bench.encoded[sentence.text].vector
-    yield masked, Request(prompts.paraphrase_prompt(masked), vector, samples, masked.text)
+    yield masked, Request(prompts.paraphrase_prompt(masked), vector, samples, masked.text, SAMPLING)
 
 
 def mcpg_requests(
@@ -101,13 +106,15 @@ def mcpg_requests(
 ) -> Iterator[tuple[Masked, Request]]:
     """One sample an embedding: moved by an exemplar pair if there are any, else by dropout."""
     clean = bench.encoded[sentence.text]
-    vectors = [clean.vector + shift for shift in bench.models.retriever.transfers(clean, samples)]
+    (shifts,) = bench.models.retriever.transfers([(clean, samples)])
+    vectors = [clean.vector + shift for shift in shifts]
     if missing := samples - len(vectors):
-        disturbed = bench.models.encoder.disturb([sentence.text] * missing, DROPOUT, bench.seed())
+        copies = [sentence.text] * missing
+        disturbed = bench.models.encoder.disturb(copies, bench.settings.diversity, bench.seed())
         vectors += list(disturbed[disturbed @ clean.vector > NEAR_CLEAN])
     for vector in vectors:
         masked = prompts.with_keywords(sentence.text, sentence.spans, bench.random)
-        yield masked, Request(prompts.mcpg_prompt(masked), vector, 1, masked.text)
+        yield masked, Request(prompts.mcpg_prompt(masked), vector, 1, masked.text, SAMPLING)
 
 
 REQUESTS = {"paraphrase": paraphrase_requests, "mcpg": mcpg_requests}

@@ -1,170 +1,105 @@
 """A batched decode loop over T5's weights.
 
-Samples of one prompt share its cross-attention memory. Samples that have so far said the same
-share a row of the batch, and a row leaves the batch when its samples end.
+Samples of one prompt share its keys and values. Samples that have so far said the same share a
+row of the batch, and a row leaves the batch when its samples end.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from components.batching import like_lengths
+from components.models.checkpoint import Checkpoint
+from components.models.precision import Hardware
+from components.models.stack import NOWHERE, Context, Stack
 from components.models.vocabulary import END, PAD
 
-MAX_TOKENS, CACHE_STEPS = 256, 6
-# Takes the logits of every row and the row of every unfinished sample; gives each a token.
-Chooser = Callable[[Tensor, Tensor], Tensor]
+# More than this at once would only push the activations out of a CPU's cache.
+ENCODER_TOKENS = {"cpu": 512, "cuda": 4096}
+# Takes the logits of every row, then the row and the prompt of every unfinished sample.
+# Gives each of those a token.
+Chooser = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
-@dataclass
-class Memory:
-    """The encoded prompts, as each layer's keys and values."""
-
-    layers: list[Tensor]  # each [2, prompt, head, place, width]
-    bias: Tensor  # [prompt, 1, 1, place]; hides padding
-    seats: int  # places for samples beside each prompt
-
-    def attend(self, layer: int, queries: Tensor, seat: Tensor) -> Tensor:
-        """Rows take their seats by their prompts, so that no key or value is copied."""
-        keys, values = self.layers[layer]
-        seated = queries.new_zeros(len(keys) * self.seats, *queries.shape[1:])
-        seated[seat] = queries
-        seated = seated.unflatten(0, (-1, self.seats)).transpose(1, 2)
-        found = attend(seated, keys, values, self.bias)
-        return found.transpose(1, 2).flatten(0, 1)[seat].flatten(1)
-
-    def shrink(self, seat: Tensor) -> Tensor:
-        """Forget finished prompts once they are half of all. Returns the new seats."""
-        live, prompt = (seat // self.seats).unique(return_inverse=True)
-        if 2 * len(live) > len(self.bias):
-            return seat
-        self.layers, self.bias = [layer[:, live] for layer in self.layers], self.bias[live]
-        return prompt * self.seats + seat % self.seats
-
-
-class Layer(nn.Module):
-    def __init__(self, block: Any) -> None:
-        super().__init__()
-        own, cross, feed = block.layer
-        attention, to_memory, dense = own.SelfAttention, cross.EncDecAttention, feed.DenseReluDense
-        self.heads, self.activation = attention.n_heads, dense.act
-        self.gated = hasattr(dense, "wi_0")
-        self.norms = nn.ModuleList(part.layer_norm for part in block.layer)
-        self.qkv, self.out = fused(attention.q, attention.k, attention.v), attention.o
-        self.cross_q, self.cross_out = to_memory.q, to_memory.o
-        self.cross_kv = fused(to_memory.k, to_memory.v)
-        self.up = fused(dense.wi_0, dense.wi_1) if self.gated else dense.wi
-        self.down = dense.wo
-
-    def forward(
-        self, x: Tensor, cache: Tensor, bias: Tensor, recall: Callable[[Tensor], Tensor]
-    ) -> Tensor:
-        """`cache` is [2, step, row, head, width], with its last step still to be written."""
-        qkv = self.qkv(self.norms[0](x)).unflatten(1, (3, self.heads, -1)).transpose(0, 1)
-        cache[:, -1] = qkv[1:]
-        keys, values = cache.permute(0, 2, 3, 1, 4)
-        x = x + self.out(attend(qkv[0, :, :, None], keys, values, bias).flatten(1))
-
-        queries = self.cross_q(self.norms[1](x)).unflatten(1, (self.heads, -1))
-        x = x + self.cross_out(recall(queries))
-
-        inner = self.up(self.norms[2](x))
-        if self.gated:
-            gate, inner = inner.chunk(2, dim=1)
-            return x + self.down(self.activation(gate).mul_(inner))
-        return x + self.down(self.activation(inner))
+class Prompt(NamedTuple):
+    tokens: list[int]
+    embedding: Tensor
+    samples: int
+    limit: int  # tokens in an answer
 
 
 class Decoder(nn.Module):
-    def __init__(self, stack: Any, logits: Callable[[Tensor], Tensor]) -> None:
+    def __init__(self, weights: Checkpoint, hardware: Hardware) -> None:
         super().__init__()
-        self.embed, self.norm, self.logits = stack.embed_tokens, stack.final_layer_norm, logits
-        self.layers: Any = nn.ModuleList(Layer(block) for block in stack.block)
-        self.head_shape = (stack.config.num_heads, stack.config.d_kv)
-        positions = stack.block[0].layer[0].SelfAttention.compute_bias(MAX_TOKENS, MAX_TOKENS)
-        self.position_bias = nn.Buffer(positions[:, :, -1:].contiguous(), persistent=False)
+        self.device, config = hardware.device, weights.config
+        self.head = hardware.linear(weights["lm_head"])
+        self.words = nn.Buffer(weights["shared"].to(hardware.storage, copy=True))
+        self.projection = nn.Buffer(weights.learnt["projection.weight"].float())
+        self.encoder, self.decoder = (Stack(weights, s, hardware) for s in ("encoder", "decoder"))
+        if config.scale_decoder_outputs:
+            self.decoder.norm.weight.mul_(config.d_model**-0.5)
+        self.to(self.device)
 
     @torch.inference_mode()
-    def forward(
-        self, states: Tensor, present: Tensor, samples: Sequence[int], limit: int, choose: Chooser
-    ) -> list[list[list[int]]]:
-        """The tokens of each prompt's samples. One that `limit` cut off lacks its end token."""
-        device, seats = states.device, max(samples)
-        memory = self.remember(states, present, seats)
-        cache = states.new_empty(len(self.layers), 2, 0, len(samples), *self.head_shape)
-        written = torch.full((sum(samples), limit), PAD, device=device)
+    def forward(self, prompts: Sequence[Prompt], choose: Chooser) -> list[list[list[int]]]:
+        """The tokens of each prompt's samples. One that its limit cut off lacks the end token."""
+        memory = self.remember(prompts)
+        samples, limits = torch.tensor([each[2:] for each in prompts], device=self.device).T
+        store, used = self.decoder.new_store(int((samples * limits).sum())), 0
+        written = samples.new_full((int(samples.sum()), int(limits.max())), PAD)
 
-        # One entry for each unfinished sample.
-        sample = torch.arange(sum(samples), device=device)
-        seat = torch.cat([p * seats + torch.arange(n) for p, n in enumerate(samples)]).to(device)
-        row = seat // seats
-        tokens = torch.full((len(samples),), PAD, device=device)  # one for each row
-        for step in range(limit):
-            if step == cache.shape[2]:
-                cache = grown(cache[:, :, :, : len(tokens)], rows=len(sample))
-            row_seat = torch.zeros_like(tokens).scatter_reduce_(0, row, seat, "amax")
-            logits = self.step(tokens, cache[:, :, : step + 1, : len(tokens)], memory, row_seat)
-            written[sample, step] = chosen = choose(logits, row)
-            going = chosen != END
-            if not going.any():
+        # `sample`, `prompt` and `row` have an entry for each unfinished sample.
+        sample, prompt = self.count(len(written)), torch.repeat_interleave(samples)
+        row = prompt
+        # `tokens`, `places` and the memory's places have one for each row.
+        tokens, places = torch.full_like(samples, PAD), samples.new_empty(len(prompts), 0)
+        for step in range(written.shape[1]):
+            slots = slice(used, used := used + len(tokens))
+            places = torch.cat([places, self.count(len(tokens))[:, None] + slots.start], dim=1)
+            own = Context(store, places, self.decoder.bias(samples.new_tensor([step]), step + 1))
+            logits = self.head(self.decoder(self.words[tokens].float(), slots, own, memory))
+            written[sample, step] = chosen = choose(logits, row, prompt)
+
+            going = ((chosen != END) & (limits[prompt] > step + 1)).nonzero()[:, 0]
+            if not len(going):
                 break
-            sample, seat = sample[going], memory.shrink(seat[going])
-            tokens, row = fork(cache[:, :, : step + 1], row[going], chosen[going])
+            sample, prompt = sample[going], prompt[going]
+            children, row = (row * len(self.words) + chosen)[going].unique(return_inverse=True)
+            parents, tokens = children // len(self.words), children % len(self.words)
+            places, memory = places[parents], memory._replace(places=memory.places[parents])
         return [
             [[token for token in answer if token != PAD] for answer in answers.tolist()]
-            for answers in written.split(list(samples))
+            for answers in written.cpu().split(samples.tolist())
         ]
 
-    def remember(self, states: Tensor, present: Tensor, seats: int) -> Memory:
-        layers = []
-        for layer in self.layers:
-            spread = states.new_zeros(*present.shape, 2, *self.head_shape)
-            spread[present] = layer.cross_kv(states[present]).unflatten(1, (2, *self.head_shape))
-            layers.append(spread.permute(2, 0, 3, 1, 4).contiguous())
-        return Memory(layers, torch.where(present, 0.0, -torch.inf)[:, None, None], seats)
+    def remember(self, prompts: Sequence[Prompt]) -> Context:
+        """MCPG's memory for each prompt: its embedding, then its encoded tokens."""
+        lengths = [len(prompt.tokens) for prompt in prompts]
+        store, used = self.decoder.new_store(sum(lengths) + len(prompts)), 0
+        places = torch.full((len(prompts), max(lengths) + 1), NOWHERE, device=self.device)
+        for some in like_lengths(lengths, ENCODER_TOKENS[self.device.type]):
+            states, found = self.encode([prompts[i].tokens for i in some])
+            embeddings = torch.stack([prompts[i].embedding for i in some]).to(self.device)
+            places[some, 1 : 1 + found.shape[1]] = found.where(found == NOWHERE, found + used)
+            places[some, 0] = used + len(states) + self.count(len(some))
+            states = torch.cat([states, embeddings @ self.projection.T])
+            slots = slice(used, used := used + len(states))
+            for kept, layer in zip(store, self.decoder.layers, strict=True):
+                kept[slots] = layer.get_submodule("cross_kv")(states).view(-1, *kept.shape[1:])
+        return Context(store, places, self.projection.new_zeros(1, store.shape[3], places.shape[1]))
 
-    def step(self, tokens: Tensor, cache: Tensor, memory: Memory, seat: Tensor) -> Tensor:
-        x, bias = self.embed(tokens), self.position_bias[..., -cache.shape[2] :]
-        for index, layer in enumerate(self.layers):
-            x = layer(x, cache[index], bias, partial(memory.attend, index, seat=seat))
-        return self.logits(self.norm(x))
+    def encode(self, prompts: Sequence[list[int]]) -> tuple[Tensor, Tensor]:
+        """The states of all tokens, end to end, and where each prompt's lie."""
+        tokens = torch.tensor([token for each in prompts for token in each], device=self.device)
+        lengths = tokens.new_tensor([len(each) for each in prompts])
+        starts, steps = lengths.cumsum(0) - lengths, self.count(int(lengths.max()))
+        places = (starts[:, None] + steps).where(steps < lengths[:, None], NOWHERE)
+        prompt = torch.repeat_interleave(lengths)
+        bias = self.encoder.bias(self.count(len(tokens)) - starts[prompt], len(steps))
+        own = Context(self.encoder.new_store(len(tokens)), places[prompt], bias)
+        return self.encoder(self.words[tokens].float(), slice(None), own), places
 
-
-def attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
-    # On sequences this short, the CPU's fused kernel is the slower one.
-    return (queries @ keys.mT).add_(bias).softmax(-1) @ values
-
-
-def grown(cache: Tensor, rows: int) -> Tensor:
-    """Room for a few more steps, for only as many rows as there are unfinished samples."""
-    layers, both, steps, used, *head = cache.shape
-    larger = cache.new_empty(layers, both, steps + CACHE_STEPS, rows, *head)
-    larger[:, :, :steps, :used] = cache
-    return larger
-
-
-def fork(cache: Tensor, row: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
-    """One row for each distinct continuation. Returns each row's token and each sample's row.
-
-    A row's first child stays in its place, so the cache is copied only where rows split or move.
-    """
-    span = int(chosen.max()) + 1
-    children, child = (row * span + chosen).unique(return_inverse=True)
-    parent, count = children // span, len(children)
-    stays = (parent < count) & (parent.diff(prepend=parent[:1] - 1) > 0)
-    free = torch.ones_like(stays)
-    free[parent[stays]] = False
-    place = parent.clone()
-    place[~stays] = free.nonzero()[:, 0]
-    cache[:, :, :, place[~stays]] = cache[:, :, :, parent[~stays]]
-    return (children % span)[place.argsort()], place[child]
-
-
-def fused(*parts: nn.Linear) -> nn.Linear:
-    weight = torch.cat([part.weight for part in parts])
-    linear = nn.Linear(weight.shape[1], len(weight), bias=False, device="meta")
-    linear.weight = nn.Parameter(weight, requires_grad=False)
-    return linear
+    def count(self, to: int) -> Tensor:
+        return torch.arange(to, device=self.device)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import torch
 from sentence_transformers import SentenceTransformer
@@ -11,14 +10,9 @@ from torch import Tensor, nn
 from components.batching import like_lengths
 from components.models.hub import loading
 from components.models.precision import Hardware
+from components.protocols import Encoded, vectors_of
 
 BATCH_CHARACTERS = 2500
-
-
-class Encoded(NamedTuple):
-    text: str
-    vector: Tensor  # unit length
-    states: Tensor  # one row a token
 
 
 class Encoder:
@@ -59,10 +53,6 @@ class Encoder:
             yield
         finally:
             self.model.eval()
-
-
-def vectors_of(encoded: Sequence[Encoded]) -> Tensor:
-    return torch.stack([each.vector for each in encoded])
 
 
 def to(value: object, device: torch.device) -> object:

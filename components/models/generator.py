@@ -1,86 +1,51 @@
 """The trained generator: prompts and embeddings in, sampled texts out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, groupby
 from math import ceil
-from pathlib import Path
-from typing import NamedTuple
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 
-from components.models.decoder import MAX_TOKENS, Decoder
-from components.models.folder import WEIGHTS, read_config
+from components.memory import release_memory
+from components.models.checkpoint import Checkpoint
+from components.models.decoder import Chooser, Decoder, Prompt
 from components.models.precision import Hardware
-from components.models.t5 import ControlledT5
-from components.models.vocabulary import END, PAD, UNKNOWN, Vocabulary, padded
+from components.models.vocabulary import END, PAD, UNKNOWN, Vocabulary
+from components.protocols import Request
 
-# Samples times their expected length, and prompts times their length: these bound a batch's caches.
-ANSWER_TOKENS, PROMPT_TOKENS = 5000, 2400
-FIRST_SENTINEL = 32000
-
-
-class Request(NamedTuple):
-    prompt: str
-    embedding: Tensor
-    samples: int
-    like: str  # a text of about the length that an answer should have
-
-
-@dataclass(frozen=True)
-class Sampling:
-    top_k: int = 50
-    top_p: float = 0.95
-    temperature: float = 1.0
-
-    def choose(self, random: torch.Generator, logits: Tensor, row: Tensor) -> Tensor:
-        logits[:, [PAD, UNKNOWN]] = -torch.inf
-        best, tokens = logits[:, :FIRST_SENTINEL].topk(self.top_k)
-        chances = (best / self.temperature).softmax(1)
-        chances[chances.cumsum(1) - chances > self.top_p] = 0
-        return tokens[row, torch.multinomial(chances[row], 1, generator=random)[:, 0]]
+# Of prompts and expected answers in one batch. Each token's keys and values take 37 kB.
+BATCH_TOKENS = {"cpu": 10_000, "cuda": 60_000}
+MAX_TOKENS = 256
+FIRST_SENTINEL, GROUP = 32000, 32
 
 
 class Generator:
-    def __init__(self, model: ControlledT5, base_model: str, hardware: Hardware) -> None:
-        self.vocabulary, self.device = Vocabulary(base_model), hardware.device
-        model.eval().requires_grad_(False)
-        self.decoder = model.t5.decoder = Decoder(model.t5.decoder, model.logits)
-        self.model = hardware.prepare(model)
+    def __init__(self, weights: Checkpoint, hardware: Hardware) -> None:
+        self.vocabulary, self.decoder = Vocabulary(weights.base_model), Decoder(weights, hardware)
+        release_memory()
 
-    @classmethod
-    def load(cls, folder: Path, hardware: Hardware) -> "Generator":
-        return cls(merged(folder), read_config(folder, "generator")["base_model"], hardware)
-
-    def generate(
-        self, requests: Sequence[Request], sampling: Sampling, seed: int
-    ) -> list[list[str]]:
+    def generate(self, requests: Sequence[Request], seed: int) -> list[list[str]]:
         """The samples of each request, less those that ran on far past the expected length."""
         return [
             self.vocabulary.decode([tokens for tokens in answers if tokens[-1] == END])
-            for answers in self.sample_tokens(requests, sampling, seed)
+            for answers in self.sample_tokens(requests, seed)
         ]
 
-    @torch.inference_mode()
-    def sample_tokens(
-        self, requests: Sequence[Request], sampling: Sampling, seed: int
-    ) -> list[list[list[int]]]:
-        choose = partial(sampling.choose, torch.Generator(self.device).manual_seed(seed))
-        prompts = self.vocabulary.encode([request.prompt for request in requests])
+    def sample_tokens(self, requests: Sequence[Request], seed: int) -> list[list[list[int]]]:
+        device = self.decoder.device
+        random = torch.Generator(device).manual_seed(seed)
+        texts = self.vocabulary.encode([request.prompt for request in requests])
         likes = self.vocabulary.encode([request.like for request in requests])
-        lengths = [len(like) + 4 for like in likes]
-        samples = [request.samples for request in requests]
+        prompts = [
+            Prompt(tokens, request.embedding, request.samples, token_limit(len(like)))
+            for request, tokens, like in zip(requests, texts, likes, strict=True)
+        ]
         answers: dict[int, list[list[int]]] = {}
-        for batch in batches(prompts, lengths, samples):
-            memory = self.model.memory(
-                padded([prompts[i] for i in batch]).to(self.device),
-                torch.stack([requests[i].embedding for i in batch]).to(self.device),
-            )
-            limit = token_limit(max(len(likes[i]) for i in batch))
-            found = self.decoder(*memory, [samples[i] for i in batch], limit, choose)
+        for batch in batches(prompts, BATCH_TOKENS[device.type]):
+            choose = sampler([requests[i] for i in batch], random)
+            found = self.decoder([prompts[i] for i in batch], choose)
             answers.update(zip(batch, found, strict=True))
         return [answers[i] for i in range(len(requests))]
 
@@ -89,26 +54,36 @@ def token_limit(expected: int) -> int:
     return min(3 * expected // 2 + 10, MAX_TOKENS)
 
 
-def batches(prompts: list[list[int]], lengths: list[int], samples: list[int]) -> list[list[int]]:
-    """Requests of like length, in batches of like size: a small last batch would be slow."""
-    order = sorted(range(len(prompts)), key=lambda i: len(prompts[i]))
-    loads = [
-        max(samples[i] * lengths[i] / ANSWER_TOKENS, len(prompts[i]) / PROMPT_TOKENS) for i in order
-    ]
-    size = sum(loads) / max(ceil(sum(loads)), 1)
+def batches(prompts: Sequence[Prompt], budget: int) -> list[list[int]]:
+    """Prompts of like length, in batches of like size: a small last batch would be slow."""
+    order = sorted(range(len(prompts)), key=lambda i: prompts[i].limit)
+    loads = [len(prompts[i].tokens) + prompts[i].samples * prompts[i].limit / 2 for i in order]
+    size = sum(loads) / max(ceil(sum(loads) / budget), 1)
     starts = zip(order, accumulate(loads, initial=0.0), strict=False)
     return [[i for i, _ in batch] for _, batch in groupby(starts, key=lambda s: s[1] // size)]
 
 
-def merged(folder: Path) -> ControlledT5:
-    """The base model with the folder's adapter added into its weights."""
-    config, weights = read_config(folder, "generator"), load_file(folder / WEIGHTS)
-    projection = weights.pop("projection.weight")
-    model = ControlledT5(config["base_model"], projection.shape[1]).requires_grad_(False)
-    model.projection.weight.copy_(projection)
-    for name, down in weights.items():
-        if name.endswith(".lora_A.default.weight"):
-            up = weights[name.replace("lora_A", "lora_B")]
-            layer = model.get_parameter(name.replace("lora_A.default.", ""))
-            layer.addmm_(up.float(), down.float(), alpha=config["scale"])
-    return model
+def sampler(requests: Sequence[Request], random: torch.Generator) -> Chooser:
+    settings = torch.tensor([request.sampling for request in requests], device=random.device)
+    return partial(choose, settings, max(request.sampling.top_k for request in requests), random)
+
+
+def choose(
+    settings: Tensor, k: int, random: torch.Generator, logits: Tensor, row: Tensor, prompt: Tensor
+) -> Tensor:
+    top_k, top_p, temperature = settings[prompt].T[..., None]
+    logits[:, PAD] = logits[:, UNKNOWN] = -torch.inf
+    best, tokens = top(logits[:, :FIRST_SENTINEL], k)
+    beyond = torch.arange(k, device=logits.device) >= top_k
+    chances = (best[row] / temperature).masked_fill_(beyond, -torch.inf).softmax(1)
+    chances.masked_fill_(chances.cumsum(1) - chances > top_p, 0)
+    return tokens[row, torch.multinomial(chances, 1, generator=random)[:, 0]]
+
+
+def top(logits: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """`topk`, but faster: the k best lie within the k groups that have the best maxima."""
+    count = logits.shape[1] // GROUP
+    groups = logits.unflatten(1, (GROUP, count)).amax(1).topk(k, sorted=False).indices
+    tokens = (groups[..., None] + count * torch.arange(GROUP, device=logits.device)).flatten(1)
+    best, chosen = logits.gather(1, tokens).topk(k)
+    return best, tokens.gather(1, chosen)

@@ -1,27 +1,25 @@
 """A trained MSF-Net, ready to score pairs."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 
 from components.batching import like_lengths
-from components.models.encoder import Encoded
-from components.models.folder import WEIGHTS, read_config
+from components.models.folder import Trained
 from components.models.msfnet import MSFNet, Sentence, Shape
 from components.models.precision import Hardware
+from components.protocols import Encoded
 from components.text.words import words
 
 BATCH_TOKENS = 2000
 
 
 class Matcher:
-    def __init__(self, folder: Path, hardware: Hardware) -> None:
-        config = read_config(folder, "msfnet")
+    def __init__(self, trained: Trained, hardware: Hardware) -> None:
+        config = trained.config
         self.shape, self.ids = Shape(**config["shape"]), word_ids(config["words"])
         self.network = MSFNet(self.shape).eval().to(hardware.device)
-        self.network.load_state_dict(load_file(folder / WEIGHTS))
+        self.network.load_state_dict(trained.weights())
 
     @torch.inference_mode()
     def score(self, pairs: Sequence[tuple[Encoded, Encoded]], question: int) -> list[float]:

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-MEANING, INTENT = 0, 1  # the two questions that it answers about a pair
 PLACES = 64
 FOLD_IN_STEPS, TOPIC_PRIOR = 8, 0.1
 

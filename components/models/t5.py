@@ -1,4 +1,4 @@
-"""The T5 that training and generation share."""
+"""MCPG's T5 as transformers runs it, for training."""
 
 from typing import Any
 
@@ -7,19 +7,12 @@ from torch import Tensor, nn
 from transformers import T5ForConditionalGeneration
 
 from components.batching import like_lengths
+from components.models.checkpoint import Checkpoint
 from components.models.hub import loading
+from components.models.stack import Gelu
 
 # A CPU pays for padding, and gains nothing from batches larger than this.
 ENCODER_TOKENS = {"cpu": 240, "cuda": 20_000}
-
-
-class Gelu(nn.Module):
-    """GELU's tanh form, written with a sigmoid where that is twice as fast."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        if x.requires_grad or x.is_cuda:
-            return nn.functional.gelu(x, approximate="tanh")
-        return (x * x).mul_(0.0713548163).add_(1.5957691216).mul_(x).sigmoid_().mul_(x)
 
 
 class ControlledT5(nn.Module):
@@ -37,6 +30,13 @@ class ControlledT5(nn.Module):
                 block.layer[-1].DenseReluDense.act = Gelu()
         self.projection = nn.Linear(embedding_width, config.d_model, bias=False)
         nn.init.normal_(self.projection.weight, std=0.1)  # the scale of T5's encoder states
+
+    @classmethod
+    def of(cls, weights: Checkpoint) -> "ControlledT5":
+        """With the adapter added in: the reference for tests and benchmarks."""
+        model = cls(weights.base_model, weights.learnt["projection.weight"].shape[1])
+        model.load_state_dict(weights.merged(), strict=False)
+        return model.eval().requires_grad_(False)
 
     def memory(self, prompts: Tensor, embeddings: Tensor) -> tuple[Tensor, Tensor]:
         """What the decoder attends to, and which places of it are not padding."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
-from components.models.folder import WEIGHTS, write_config
+from components.models.folder import write_trained
 from components.models.precision import Hardware
 
 
@@ -21,12 +22,22 @@ class Course:
     batches: Sequence[Any]
     validation: Sequence[Any]
     learning_rate: float
-    fixed: dict[str, Tensor]  # saved with the weights, but not learnt
+    start: dict[str, Tensor]  # weights to begin with; any that are not learnt are saved as they are
+
+    def begin(self, hardware: Hardware) -> nn.Module:
+        learner = self.learner(self.config, hardware)
+        learner.get_submodule("model").load_state_dict(self.start, strict=False)
+        return learner
+
+    def digest(self) -> str:
+        digest = sha256(ascii((self.config, self.batches, self.learning_rate)).encode())
+        digest.update(save(self.start))
+        return digest.hexdigest()
 
     def save(self, learner: nn.Module, folder: Path, record: dict[str, Any]) -> None:
         weights = {name.removeprefix("model."): w for name, w in learnt(learner).items()}
-        save_file({k: w.half().cpu() for k, w in (weights | self.fixed).items()}, folder / WEIGHTS)
-        write_config(folder, self.kind, {**self.config, "training": record})
+        halved = {name: weight.half().cpu() for name, weight in (self.start | weights).items()}
+        write_trained(folder, self.kind, {**self.config, "training": record}, halved)
 
 
 def learnt(learner: nn.Module) -> dict[str, Tensor]:

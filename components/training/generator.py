@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from components.batching import like_lengths
 from components.errors import InputError
+from components.models.checkpoint import Checkpoint
 from components.models.encoder import Encoder
 from components.models.precision import Hardware
 from components.models.t5 import ControlledT5
@@ -18,12 +19,13 @@ from components.models.vocabulary import PAD, UNKNOWN, Vocabulary, padded
 from components.training.corpus import Corpus
 from components.training.course import Course
 from components.training.lessons import Lesson, draw_lessons
+from components.training.origin import Origin
 
 RANK, SCALE = 16, 2
 # Gradients stop short of the encoder and of the decoder's first third, which saves a third of
 # the time on a CPU.
 FROZEN_SHARE = 1 / 3
-LEARNING_RATE = 1e-3
+LEARNING_RATE, FURTHER_RATE, FULL_RATE = 1e-3, 5e-4, 2e-4
 EMBEDDING_DROPOUT = 0.1
 BATCH_TOKENS, PROMPT_STEP = 620, 8
 
@@ -42,13 +44,10 @@ class GeneratorLearner(nn.Module):
         self.device = hardware.device
         self.encoder = Encoder(config["encoder"], hardware)
         model = ControlledT5(config["base_model"], self.encoder.width)
-        blocks = model.t5.decoder.block
-        first = max(round(len(blocks) * FROZEN_SHARE), 1)
-        layers = "|".join(map(str, range(first, len(blocks))))
-        adapted = rf"decoder\.block\.({layers})\..*\.(q|k|v|o|wi|wi_0|wi_1|wo)"
-        lora = LoraConfig(r=RANK, lora_alpha=RANK * config["scale"], target_modules=adapted)
-        inject_adapter_in_model(lora, model.t5)
-        blocks[first - 1].register_forward_hook(lambda _, __, out: (out[0].detach(), *out[1:]))
+        if config.get("full"):
+            model.requires_grad_(True)
+        else:
+            add_adapter(model, config["scale"])
         self.model = hardware.prepare(model)
 
     def forward(self, group: list[Packed]) -> tuple[Tensor, int]:
@@ -82,9 +81,21 @@ class GeneratorLearner(nn.Module):
         return loss, sum(len(lesson.targets) for lesson in group)
 
 
+def add_adapter(model: ControlledT5, scale: float) -> None:
+    blocks = model.t5.decoder.block
+    first = max(round(len(blocks) * FROZEN_SHARE), 1)
+    layers = "|".join(map(str, range(first, len(blocks))))
+    adapted = rf"decoder\.block\.({layers})\..*\.(q|k|v|o|wi|wi_0|wi_1|wo)"
+    lora = LoraConfig(r=RANK, lora_alpha=RANK * scale, target_modules=adapted)
+    inject_adapter_in_model(lora, model.t5)
+    blocks[first - 1].register_forward_hook(lambda _, __, out: (out[0].detach(), *out[1:]))
+
+
 def generator_course(
-    corpora: Sequence[Corpus], base_model: str, encoder: str, examples: int | None, seed: int
+    corpora: Sequence[Corpus], origin: Origin, examples: int | None, seed: int, full: bool = False
 ) -> Course:
+    base_model, encoder, start = origin
+    full = full or bool(start and start.config.get("full"))
     random, vocabulary = Random(seed), Vocabulary(base_model)
     examples = examples or min(2 * sum(map(len, corpora)), 100_000)
     parts = [corpus.split() for corpus in corpora]
@@ -97,12 +108,12 @@ def generator_course(
         )
     return Course(
         kind="generator",
-        config={"base_model": base_model, "encoder": encoder, "scale": SCALE},
+        config={"base_model": base_model, "encoder": encoder, "scale": SCALE, "full": full},
         learner=GeneratorLearner,
         batches=batches(training, vocabulary, random),
         validation=batches(validation, vocabulary, random),
-        learning_rate=LEARNING_RATE,
-        fixed={},
+        learning_rate=FULL_RATE if full else FURTHER_RATE if start else LEARNING_RATE,
+        start=(Checkpoint.of(start).merged() if full else start.weights()) if start else {},
     )
 
 

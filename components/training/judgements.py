@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from components.models.msfnet import INTENT, MEANING
+from components.protocols import INTENT, MEANING
 from components.retriever import nearest
 from components.training.corpus import Corpus
 from components.training.near_misses import near_miss

@@ -13,31 +13,32 @@ from torch import Tensor, nn
 
 from components.batching import like_lengths
 from components.errors import InputError
-from components.models.encoder import Encoded, Encoder, vectors_of
+from components.models.encoder import Encoder
+from components.models.folder import Trained
 from components.models.matcher import sentence, word_ids
 from components.models.msfnet import MSFNet, Sentence, Shape
 from components.models.precision import Hardware
+from components.protocols import Encoded, vectors_of
 from components.text.words import is_function_word, words
 from components.training.corpus import Corpus
 from components.training.course import Course
 from components.training.judgements import Judgement, draw_judgements
 
 VOCABULARY, STATIC_WIDTH = 50_000, 300
-BATCH_TOKENS, EPOCHS, LEARNING_RATE, SMOOTHING = 500, 3, 1.5e-3, 0.04
+BATCH_TOKENS, EPOCHS, SMOOTHING = 500, 3, 0.04
+LEARNING_RATE, FURTHER_RATE = 1.5e-3, 7e-4
 
 
 class MatcherLearner(nn.Module):
     def __init__(
         self,
         sentences: dict[str, tuple[Any, ...]],
-        start: dict[str, Tensor],
         config: dict[str, Any],
         hardware: Hardware,
     ) -> None:
         super().__init__()
         self.sentences = sentences
         self.model = MSFNet(Shape(**config["shape"])).to(hardware.device)
-        self.model.load_state_dict(start, strict=False)
 
     def forward(self, batch: list[Judgement]) -> tuple[Tensor, int]:
         first, second, questions, same = zip(*batch, strict=True)
@@ -52,7 +53,12 @@ class MatcherLearner(nn.Module):
 
 
 def msfnet_course(
-    corpora: Sequence[Corpus], encoder: Encoder, static: bool, texts: int, seed: int
+    corpora: Sequence[Corpus],
+    encoder: Encoder,
+    static: bool,
+    texts: int,
+    seed: int,
+    start: Trained | None = None,
 ) -> Course:
     random = Random(seed)
     encoded: dict[str, Encoded] = {}
@@ -69,18 +75,15 @@ def msfnet_course(
         raise InputError("MSF-Net needs pairs (columns a and b) or rows of two classes or more.")
     embed([text for judgement in training + validation for text in judgement[:2]])
 
-    documents = [words(text) for text in dict.fromkeys(t for j in training for t in j[:2])]
-    dictionary = Dictionary(documents)
-    dictionary.filter_extremes(
-        no_below=min(3, len(documents) // 1000), no_above=1, keep_n=VOCABULARY
-    )
-    vocabulary = [dictionary[i] for i in range(len(dictionary))]
-    shape = Shape(len(vocabulary) + 1, STATIC_WIDTH if static else encoder.width, static)
-    topics = {"word_topics": word_topics(documents, dictionary, shape.topics, seed)}
-    table = {"table.weight": word_vectors(documents, vocabulary, seed)} if static else {}
-
-    config = {"encoder": None if static else encoder.name, "shape": asdict(shape)}
-    ids = word_ids(" ".join(vocabulary))
+    if start:
+        config, weights = (
+            {k: start.config[k] for k in ("encoder", "shape", "words")},
+            start.weights(),
+        )
+    else:
+        documents = [words(text) for text in dict.fromkeys(t for j in training for t in j[:2])]
+        config, weights = fitted_words(documents, encoder, static, seed)
+    ids, static = word_ids(config["words"]), config["shape"]["static"]
     # As NumPy arrays, the states reach every worker of a machine without being copied.
     sentences = {
         text: tuple(part if part is None else part.numpy() for part in sentence(each, ids, static))
@@ -95,13 +98,29 @@ def msfnet_course(
 
     return Course(
         kind="msfnet",
-        config=config | {"words": " ".join(vocabulary)},
-        learner=partial(MatcherLearner, sentences, topics | table),
+        config=config,
+        learner=partial(MatcherLearner, sentences),
         batches=[batch for _ in range(EPOCHS) for batch in batches(training)],
         validation=batches(validation),
-        learning_rate=LEARNING_RATE,
-        fixed=topics,
+        learning_rate=FURTHER_RATE if start else LEARNING_RATE,
+        start=weights,
     )
+
+
+def fitted_words(
+    documents: list[list[str]], encoder: Encoder, static: bool, seed: int
+) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """The config and first weights of a new network."""
+    dictionary = Dictionary(documents)
+    dictionary.filter_extremes(
+        no_below=min(3, len(documents) // 1000), no_above=1, keep_n=VOCABULARY
+    )
+    vocabulary = [dictionary[i] for i in range(len(dictionary))]
+    shape = Shape(len(vocabulary) + 1, STATIC_WIDTH if static else encoder.width, static)
+    topics = {"word_topics": word_topics(documents, dictionary, shape.topics, seed)}
+    table = {"table.weight": word_vectors(documents, vocabulary, seed)} if static else {}
+    config = {"encoder": None if static else encoder.name, "shape": asdict(shape)}
+    return config | {"words": " ".join(vocabulary)}, topics | table
 
 
 def word_topics(documents: list[list[str]], dictionary: Any, topics: int, seed: int) -> Tensor:

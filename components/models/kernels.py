@@ -1,0 +1,91 @@
+"""The CPU's inner loops. Each would take PyTorch several passes over memory; Numba needs one."""
+
+import numpy as np
+from numba import njit
+
+kernel = njit(fastmath=True, cache=True, nogil=True, error_model="numpy")
+
+
+@kernel
+def largest(values: np.ndarray) -> np.float32:
+    """The greatest magnitude. Floats order as their bits do, and integers vectorise better."""
+    most = np.int32(1 << 26)  # tiny, yet safe to divide by
+    for bits in values.view(np.int32):
+        most = max(most, np.int32(bits & 0x7FFFFFFF))
+    return np.int32(most).view(np.float32)
+
+
+@kernel
+def round_weights(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Signed bytes, with each row's scale and sum."""
+    rounded = np.empty(weight.shape, np.int8)
+    scales, sums = np.empty(len(weight), np.float32), np.empty(len(weight), np.float32)
+    pairs = np.zeros(weight.shape[1] // 2, np.float32)
+    for row in range(len(weight)):
+        # Without VNNI, neighbouring products are summed in 16 bits: bound the pairs as well.
+        for i in range(len(pairs)):
+            pairs[i] = weight[row, 2 * i] + weight[row, 2 * i + 1]
+        scales[row] = max(largest(weight[row]), largest(pairs)) / 127
+        factor, total = np.float32(1 / scales[row]), np.float32(0)
+        for i in range(weight.shape[1]):
+            value = np.rint(weight[row, i] * factor)
+            rounded[row, i] = np.int32(value)
+            total += value
+        sums[row] = total
+    return rounded, scales, sums
+
+
+@kernel
+def round_inputs(rows: np.ndarray, offsets: np.ndarray, unsigned: np.ndarray) -> np.ndarray:
+    """Fills `unsigned` with bytes around 128, and returns each row's scale."""
+    scales = np.empty((len(rows), 1), np.float32)
+    for row in range(len(rows)):
+        scales[row] = scale = largest(rows[row]) / 126.9
+        factor = np.float32(1 / scale)
+        for i in range(rows.shape[1]):
+            unsigned[row, i] = np.int32(rows[row, i] * factor + offsets[i])
+    return scales
+
+
+@kernel
+def widened(bf16: np.uint16) -> np.float32:
+    return np.uint32(np.uint32(bf16) << 16).view(np.float32)
+
+
+@kernel
+def attend(
+    queries: np.ndarray, store: np.ndarray, places: np.ndarray, bias: np.ndarray
+) -> np.ndarray:
+    """`Context.attend`, reading the store where it lies. Its bf16 comes as 16-bit integers."""
+    rows, heads, width = queries.shape
+    found, weights = np.zeros_like(queries), np.empty((heads, places.shape[1]), np.float32)
+    for row in range(rows):
+        count = (places[row] >= 0).sum()
+        for place in range(count):
+            keys = store[places[row, place], 0]
+            for head in range(heads):
+                score = bias[row % len(bias), head, place]
+                for i in range(width):
+                    score += queries[row, head, i] * widened(keys[head, i])
+                weights[head, place] = score
+        softmax(weights, count)
+        for place in range(count):
+            values = store[places[row, place], 1]
+            for head in range(heads):
+                weight = weights[head, place]
+                for i in range(width):
+                    found[row, head, i] += weight * widened(values[head, i])
+    return found
+
+
+@kernel
+def softmax(rows: np.ndarray, count: int) -> None:
+    for row in range(len(rows)):
+        most, total = rows[row, 0], np.float32(0)
+        for i in range(count):
+            most = max(most, rows[row, i])
+        for i in range(count):
+            rows[row, i] = np.exp(max(rows[row, i] - most, np.float32(-30)))
+            total += rows[row, i]
+        for i in range(count):
+            rows[row, i] /= total

@@ -1,0 +1,131 @@
+"""T5's encoder and decoder for inference, over tokens that lie end to end with no padding."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from transformers.activations import ACT2FN
+from transformers.models.t5.modeling_t5 import T5Attention
+
+from components.models import kernels
+from components.models.checkpoint import Checkpoint
+from components.models.precision import Hardware
+
+NOWHERE = -1
+
+
+class Context(NamedTuple):
+    """What each row attends to. Rows may share slots, so no key or value is ever copied."""
+
+    store: Tensor  # [layer, slot, key or value, head, width]
+    places: Tensor  # [row, place]: slots, then NOWHERE
+    bias: Tensor  # [row or 1, head, place]
+
+    def attend(self, layer: int, queries: Tensor) -> Tensor:
+        store = self.store[layer]
+        if store.is_cpu and store.dtype == torch.bfloat16:
+            given = queries.contiguous(), store.view(torch.uint16), self.places, self.bias
+            return torch.from_numpy(kernels.attend(*(each.numpy() for each in given))).flatten(1)
+        # NOWHERE reads the row's first slot, since an unwritten one may hold anything.
+        absent = self.places == NOWHERE
+        keys, values = store[self.places.where(~absent, self.places[:, :1])].permute(2, 0, 3, 1, 4)
+        bias = self.bias.where(~absent[:, None], -torch.inf)[:, :, None].to(store.dtype)
+        queries = queries[:, :, None].to(store.dtype)
+        found = nn.functional.scaled_dot_product_attention(queries, keys, values, bias, scale=1)
+        return found.flatten(1).float()
+
+
+class Gelu(nn.Module):
+    """GELU's tanh form, written with a sigmoid where that is twice as fast."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.requires_grad or x.is_cuda:
+            return nn.functional.gelu(x, approximate="tanh")
+        return (x * x).mul_(0.0713548163).add_(1.5957691216).mul_(x).sigmoid_().mul_(x)
+
+
+class Norm(nn.Module):
+    def __init__(self, weight: Tensor, epsilon: float) -> None:
+        super().__init__()
+        self.weight, self.epsilon = nn.Buffer(weight * len(weight) ** 0.5), epsilon * len(weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        squares = torch.linalg.vector_norm(x, dim=1, keepdim=True).square_()
+        return (x * self.weight).mul_(squares.add_(self.epsilon).rsqrt_())
+
+
+class Layer(nn.Module):
+    def __init__(self, weights: Checkpoint, side: str, index: int, hardware: Hardware) -> None:
+        super().__init__()
+        config, block = weights.config, f"{side}.block.{index}.layer"
+        self.index, self.heads, self.gated = index, config.num_heads, config.is_gated_act
+        named = config.dense_act_fn
+        self.activation = Gelu() if named == "gelu_new" else ACT2FN[named]
+
+        def fused(part: str, *names: str) -> nn.Module:
+            return hardware.linear(torch.cat([weights[f"{block}.{part}.{n}"] for n in names]))
+
+        last = 2 if side == "decoder" else 1
+        self.norms = nn.ModuleList(
+            Norm(weights[f"{block}.{i}.layer_norm"], config.layer_norm_epsilon)
+            for i in range(last + 1)
+        )
+        self.qkv, self.out = fused("0.SelfAttention", *"qkv"), fused("0.SelfAttention", "o")
+        if side == "decoder":
+            self.cross_q, self.cross_kv, self.cross_out = (
+                fused("1.EncDecAttention", *names) for names in ("q", "kv", "o")
+            )
+        self.up = fused(f"{last}.DenseReluDense", *(("wi_0", "wi_1") if self.gated else ["wi"]))
+        self.down = fused(f"{last}.DenseReluDense", "wo")
+
+    def forward(self, x: Tensor, slots: slice, own: Context, memory: Context | None) -> None:
+        """Changes `x` in place. The rows' own keys and values go to `slots`."""
+        qkv = self.qkv(self.norms[0](x)).unflatten(1, (3, self.heads, -1))
+        own.store[self.index, slots] = qkv[:, 1:]
+        x += self.out(own.attend(self.index, qkv[:, 0]))
+        if memory is not None:
+            queries = self.cross_q(self.norms[1](x)).unflatten(1, (self.heads, -1))
+            x += self.cross_out(memory.attend(self.index, queries))
+        inner = self.up(self.norms[-1](x))
+        if self.gated:
+            gate, inner = inner.chunk(2, dim=1)
+            x += self.down(self.activation(gate).mul_(inner))
+        else:
+            x += self.down(self.activation(inner))
+
+
+class Stack(nn.Module):
+    def __init__(self, weights: Checkpoint, side: str, hardware: Hardware) -> None:
+        super().__init__()
+        self.config = config = weights.config
+        self.bidirectional, self.storage = side == "encoder", hardware.storage
+        depth = config.num_layers if self.bidirectional else config.num_decoder_layers
+        self.layers = nn.ModuleList(Layer(weights, side, i, hardware) for i in range(depth))
+        self.norm = Norm(weights[f"{side}.final_layer_norm"], config.layer_norm_epsilon)
+        table = weights[f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias"]
+        self.biases = nn.Buffer(table.clone())
+
+    def forward(
+        self, x: Tensor, slots: slice, own: Context, memory: Context | None = None
+    ) -> Tensor:
+        for layer in self.layers:
+            layer(x, slots, own, memory)
+        states: Tensor = self.norm(x)
+        return states
+
+    def new_store(self, slots: int) -> Tensor:
+        """An encoder never looks back at a layer, so its layers share one."""
+        shape = slots, 2, self.config.num_heads, self.config.d_kv
+        depth = 1 if self.bidirectional else len(self.layers)
+        store = self.biases.new_empty(depth, *shape, dtype=self.storage)
+        return store.expand(len(self.layers), *shape)
+
+    def bias(self, positions: Tensor, places: int) -> Tensor:
+        """For rows at these positions in their texts."""
+        buckets = T5Attention._relative_position_bucket(
+            torch.arange(places, device=positions.device) - positions[:, None],
+            self.bidirectional,
+            self.config.relative_attention_num_buckets,
+            self.config.relative_attention_max_distance,
+        )
+        return self.biases[buckets].mT.contiguous()

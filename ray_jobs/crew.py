@@ -1,0 +1,134 @@
+"""Maps the pipeline over chunks with Ray Data, and copes with workers that die."""
+
+import logging
+import pickle
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+import ray
+from ray.exceptions import RayError
+
+from components.batching import groups
+from components.errors import InputError, JobError
+from components.memory import release_memory
+from components.records import Chunk, Harvest, Task
+from ray_jobs.cluster import Cluster, Staff
+
+RETRIES = 2
+MOST_FATAL = 10  # texts in one chunk
+WORKER_GIGABYTES = 2
+# Only one wave is in memory. Workers load their models anew for each, so it is long.
+WAVE, WAVE_A_WORKER = 2000, 100
+
+# Called once in each worker, to give the function that does its chunks.
+Setup = Callable[[], Callable[[Chunk], Harvest]]
+
+
+@dataclass
+class Crew:
+    setup: Setup
+    cluster: Cluster
+    device: str | None
+    say: Callable[[str], None]
+    failure: str = "a worker died"
+
+    @cached_property
+    def staff(self) -> Staff:
+        return self.cluster.staff(self.device, WORKER_GIGABYTES)
+
+    def harvests(self, chunks: Iterable[Chunk]) -> Iterator[tuple[int, Harvest]]:
+        """Each chunk's number and harvest, as they finish."""
+        for wave in groups(chunks, max(WAVE, WAVE_A_WORKER * self.staff.workers)):
+            left, examined = {chunk.number: chunk for chunk in wave}, set[int]()
+            while left:
+                for number, harvest in self.attempt([*left.values()], self.staff.workers):
+                    del left[number]
+                    yield number, harvest
+                if failed := next(iter(left.values()), None):
+                    if failed.number in examined:
+                        raise self.error()
+                    examined.add(failed.number)
+                    left[failed.number] = failed._replace(fatal=self.fatal_texts(failed))
+
+    def fatal_texts(self, chunk: Chunk) -> frozenset[str]:
+        """Tries each text alone, once it is clear that workers can run at all."""
+        self.say(f"Chunk {chunk.number} failed {RETRIES + 1} times, so its rows are tried apart.")
+        if not list(self.attempt([Chunk(0, [], [])], 0)):
+            raise self.error()
+        alone: list[tuple[str, list[Task], list[str]]]
+        alone = [(task.text, [task], []) for task in chunk.tasks]
+        alone += [(text, [], [text]) for text in chunk.pool]
+        trials = [Chunk(i, tasks, pool) for i, (_, tasks, pool) in enumerate(alone)]
+        survived = {number for number, _ in self.attempt(trials, MOST_FATAL)}
+        fatal = [i for i in range(len(alone)) if i not in survived]
+        if len(fatal) > MOST_FATAL:
+            raise self.error()
+        for task in (task for i in fatal for task in trials[i].tasks):
+            self.say(f"Row {task.row} kills its worker, and is given up.")
+        return frozenset(alone[i][0] for i in fatal)
+
+    def attempt(self, chunks: Sequence[Chunk], failures: int) -> Iterator[tuple[int, Harvest]]:
+        """Ray replaces a dead worker and retries its chunk. One that still fails is left out."""
+        context = ray.data.DataContext.get_current()
+        context.enable_progress_bars = context.print_on_execution_start = False
+        context.max_errored_blocks = failures
+        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        # Nothing replaces `max_task_retries` yet; Ray is pinned below the release that removes it.
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+        results = ray.data.from_arrow_refs([ray.put(packed(c)) for c in chunks]).map_batches(
+            Worker,
+            fn_constructor_args=(self.setup,),
+            batch_size=None,
+            batch_format="pyarrow",
+            compute=ray.data.ActorPoolStrategy(
+                size=min(self.staff.workers, len(chunks)), max_tasks_in_flight_per_actor=1
+            ),
+            num_cpus=1,
+            num_gpus=int(self.staff.gpu),
+            max_task_retries=RETRIES,  # Ray would otherwise retry a crash for ever
+        )
+        try:
+            for block in results.iter_batches(
+                batch_size=None, batch_format="pyarrow", prefetch_batches=0
+            ):
+                for result in unpacked(block):
+                    if isinstance(result, InputError):
+                        raise result
+                    yield result
+        except RayError as error:
+            self.failure = str(error)
+
+    def error(self) -> JobError:
+        return JobError(
+            "Workers keep failing, and no row is the cause. Finished chunks are kept; try again, "
+            f"with fewer --workers if memory is short. Ray says: {self.failure}"
+        )
+
+
+class Worker:
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    @cached_property
+    def run(self) -> Callable[[Chunk], Harvest]:
+        return self.setup()
+
+    def __call__(self, block: pa.Table) -> pa.Table:
+        (chunk,) = unpacked(block)
+        release_memory()
+        try:
+            return packed((chunk.number, self.run(chunk)))
+        except InputError as error:
+            return packed(error)
+
+
+def packed(value: object) -> pa.Table:
+    return pa.table({"value": [pickle.dumps(value)]})
+
+
+def unpacked(block: pa.Table) -> list[Any]:
+    return [pickle.loads(value) for value in block["value"].to_pylist()]

@@ -1,0 +1,1 @@
+"""The Ray Serve graph, with its schemas, config and page."""

@@ -19,6 +19,7 @@ from components.files.pairs import judged_pairs
 from components.files.reading import read_table
 from components.loading import Loader
 from components.methods.reword import SAME_MEANING
+from components.models.folder import Trained
 from components.models.matcher import Matcher
 from components.protocols import MEANING
 from components.settings import ModelChoice
@@ -28,7 +29,7 @@ PAIRS_A_FILE = 400
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", type=Path, default=[ModelChoice.of().msfnet])
+    parser.add_argument("folders", nargs="*", default=[None])
     parser.add_argument("--pairs", nargs="*", type=Path, default=[])
     arguments = parser.parse_args()
     loader = Loader(ModelChoice.of(msfnet=arguments.folders[0]))
@@ -47,7 +48,9 @@ def main() -> None:
 
     scorers = {"cosine": lambda pairs: [float(a.vector @ b.vector) for a, b in pairs]}
     for folder in arguments.folders:
-        scorers[folder.name] = partial(Matcher(folder, loader.hardware).score, question=MEANING)
+        scorers[folder or "shipped"] = partial(
+            Matcher(Trained.read(folder, "msfnet"), loader.hardware).score, question=MEANING
+        )
     results = {}
     for name, score in scorers.items():
         right, wrong = np.array(score(true)), np.array(score(false))

@@ -14,13 +14,16 @@ import torch
 from sentence_transformers import CrossEncoder
 
 from components.files.reading import read_table
+from components.loading import Loader
 from components.methods.reword import SAMPLING
+from components.models.checkpoint import Checkpoint
+from components.models.decoder import Prompt
 from components.models.encoder import Encoder
-from components.models.folder import read_config
-from components.models.generator import Generator, merged
+from components.models.folder import Trained
+from components.models.generator import Generator
 from components.models.precision import Hardware
-from components.models.vocabulary import Vocabulary, padded
 from components.protocols import Request
+from components.settings import ModelChoice
 from components.text.masking import mask
 from components.text.prompts import paraphrase_prompt
 from components.text.rules import paraphrase_fault
@@ -28,34 +31,42 @@ from components.text.spans import find_spans
 from components.training.corpus import Corpus
 from components.training.lessons import draw_lessons
 
-IGNORED, TEXTS, SAMPLES = -100, 100, 6
+TEXTS, SAMPLES = 100, 6
+CPU, FP32 = Hardware.choose("cpu"), Hardware(torch.device("cpu"), "fp32")
 
 
 @torch.no_grad()
-def loss(folder: Path, lessons) -> float:
-    config, hardware = read_config(folder, "generator"), Hardware.choose("cpu")
-    vocabulary, encoder = Vocabulary(config["base_model"]), Encoder(config["encoder"], hardware)
-    model = hardware.prepare(merged(folder).eval())
-    total = tokens = 0
-    for prompt, source, targets in lessons:
-        vector = encoder.encode([source])[0].vector[None]
-        states, _ = model.memory(padded(vocabulary.encode([prompt])), vector)
-        labels = padded(vocabulary.encode(targets), IGNORED)
-        count = int((labels != IGNORED).sum())
-        found = model.t5(encoder_outputs=(states.expand(len(labels), -1, -1),), labels=labels)
-        total, tokens = total + count * found.loss.item(), tokens + count
-    return total / tokens
+def loss(folder: Path, lessons, hardware: Hardware) -> float:
+    """Through the decode loop itself, which is made to say each answer."""
+    trained = Trained.read(folder, "generator")
+    generator, losses = Generator(Checkpoint.of(trained), hardware), []
+    encode = generator.vocabulary.encode
+    sources = Encoder(trained.config["encoder"], CPU).encode([each.embedded for each in lessons])
+    answers = [tokens for each in lessons for tokens in encode(each.targets)]
+    prompts = [
+        Prompt(*encode([each.prompt]), source.vector, len(each.targets), max(map(len, answers)))
+        for each, source in zip(lessons, sources, strict=True)
+    ]
+
+    def dictate(logits, row, _):
+        step = len(losses)
+        tokens = torch.tensor([answer[step] for answer in answers if len(answer) > step])
+        losses.append(-logits.log_softmax(1)[row, tokens])
+        return tokens
+
+    generator.decoder(prompts, dictate)
+    return torch.cat(losses).mean().item()
 
 
 def usable_share(folder: Path, texts: list[str]) -> float:
-    hardware = Hardware.choose("cpu")
-    encoded = Encoder(read_config(folder, "generator")["encoder"], hardware).encode(texts)
+    models = Loader(ModelChoice.of(folder))
+    encoded = models.named_encoder(models.choice.generator.config["encoder"]).encode(texts)
     sources = [mask(text, find_spans(text)) for text in texts]
     requests = [
-        Request(paraphrase_prompt(source), each.vector, SAMPLES, source.text)
+        Request(paraphrase_prompt(source), each.vector, SAMPLES, source.text, SAMPLING)
         for source, each in zip(sources, encoded, strict=True)
     ]
-    answers = Generator.load(folder, hardware).generate(requests, SAMPLING, seed=0)
+    answers = models.generator.generate(requests, seed=0)
     pairs = [
         (text, source.restore(answer))
         for text, source, some in zip(texts, sources, answers, strict=True)
@@ -77,4 +88,4 @@ if __name__ == "__main__":
     texts = Random(0).sample([text for text in rows.sentences if len(text) < 80], TEXTS)
     for folder in map(Path, sys.argv[3:]):
         print(f"{folder}: {usable_share(folder, texts):.1%} usable", end=", ", flush=True)
-        print(f"loss {loss(folder, paraphrases):.3f}")
+        print(*(f"{h.precision} loss {loss(folder, paraphrases, h):.3f}" for h in (CPU, FP32)))

@@ -16,7 +16,7 @@ ENCODE_AT_ONCE = 2000
 
 
 def probes(device: str | None) -> dict[str, Classifier]:
-    return {"tfidf": tfidf, "frozen": Frozen(Hardware.choose(device))}
+    return {"tfidf": tfidf, "frozen": Frozen(FROZEN_ENCODER, Hardware.choose(device))}
 
 
 def regression() -> LogisticRegression:
@@ -29,8 +29,8 @@ def tfidf(train: Sequence[Example], texts: Sequence[str]) -> list[str]:
 
 
 class Frozen:
-    def __init__(self, hardware: Hardware) -> None:
-        self.encoder = Encoder(FROZEN_ENCODER, hardware)
+    def __init__(self, encoder: str, hardware: Hardware) -> None:
+        self.encoder = Encoder(encoder, hardware)
         self.known: dict[str, np.ndarray] = {}
 
     def __call__(self, train: Sequence[Example], texts: Sequence[str]) -> list[str]:

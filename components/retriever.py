@@ -13,7 +13,7 @@ from components.batching import groups
 from components.files.places import Place
 from components.models.folder import Trained, write_trained
 from components.protocols import Encoded, TextEncoder, vectors_of
-from components.text.words import english
+from components.text.words import english, spacy_pipeline
 
 Tagger = Callable[[str], list[str]]
 ENCODE_AT_ONCE = 512
@@ -31,6 +31,10 @@ def nearest(queries: Tensor, vectors: Tensor, count: int) -> list[list[int]]:
 def shapes(text: str) -> list[str]:
     """Stands in for part-of-speech tags: function words as they are, other words by shape."""
     return [token.lower_ if token.is_stop else token.shape_[:2] for token in english()(text)]
+
+
+def parts_of_speech(spacy_model: str, text: str) -> list[str]:
+    return [token.pos_ for token in spacy_pipeline(spacy_model)(text)]
 
 
 def index_of(vectors: Tensor, exact: bool) -> Any:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from components.errors import InputError
 from components.files.places import Place
@@ -12,7 +13,6 @@ from components.files.writing import Writer
 from components.merge import REJECTS, Merge, layout_of
 from components.parts import Parts
 from components.plan import Plan, cut_chunks, make_plan
-from components.protocols import Models
 from components.records import Chunk, Harvest
 from components.report import write_augment_report
 from components.settings import ModelChoice, Settings
@@ -20,6 +20,9 @@ from components.source import Source
 from components.summary import Summary
 from ray_jobs.cluster import Cluster, Watcher
 from ray_jobs.crew import Crew
+
+if TYPE_CHECKING:
+    from components.protocols import Models
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,8 @@ class Outputs:
 
 
 @lru_cache(maxsize=1)
-def models_of(choice: ModelChoice) -> Models:
-    from components.loading import Loader  # late: a driver is spared transformers' seconds
+def models_of(choice: ModelChoice) -> "Models":
+    from components.loading import Loader  # late: a driver is spared PyTorch's seconds
 
     return Loader(choice)
 

@@ -69,7 +69,8 @@ class Cluster:
 
     @contextmanager
     def environment(self) -> Iterator[None]:
-        variables = ALLOCATOR | dict(os.environ) | QUIET
+        # Ray's core would print a false alarm about every Ray Data worker that may restart.
+        variables = ALLOCATOR | {"RAY_BACKEND_LOG_LEVEL": "fatal"} | dict(os.environ) | QUIET
         # Ray has already read these from the environment, on import.
         constants: dict[str, Any] = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False}
         if not self.address:

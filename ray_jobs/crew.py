@@ -1,5 +1,6 @@
 """Maps the pipeline over chunks with Ray Data, and copes with workers that die."""
 
+import gc
 import logging
 import pickle
 import warnings
@@ -101,6 +102,7 @@ class Crew:
                     yield result
         except RayError as error:
             self.failure = str(error)
+        gc.collect()  # an aborted run's workers hold their CPUs until it is collected
 
     def error(self) -> JobError:
         return JobError(

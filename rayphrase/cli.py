@@ -200,11 +200,10 @@ def with_balance_value(arguments: list[str]) -> list[str]:
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # The model libraries make a million objects on import. Scanning them would take seconds.
-    gc.set_threshold(500_000)
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
     try:
         app(with_balance_value(sys.argv[1:]))
     except (InputError, JobError, OSError) as error:
         sys.exit(f"Error: {error}")
     finally:
-        gc.freeze()
+        gc.freeze()  # nor need they be scanned on the way out

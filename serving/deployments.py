@@ -9,7 +9,8 @@ from ray import serve
 from ray.exceptions import ActorDiedError, ActorUnavailableError
 from torch import Tensor
 
-from components.protocols import Encoded, Models, Request
+from components.loading import Loader
+from components.protocols import Encoded, Request
 from components.settings import ModelChoice
 from components.text.spans import Span
 from serving.batches import MOST_CALLS, Batched
@@ -20,19 +21,13 @@ deployment = serve.deployment(
 )
 
 
-def load(choice: ModelChoice) -> Models:
-    from components.loading import Loader  # late: the ingress has no use for transformers
-
-    return Loader(choice)
-
-
 @deployment
 class Encoder(Batched):
     """Reads texts: their embeddings, and the names in them."""
 
     def __init__(self, choice: ModelChoice, threads: int) -> None:
         super().__init__(threads)
-        models = load(choice)
+        models = Loader(choice)
         self.encode, self.disturb = models.encoder.encode, models.encoder.disturb
         self.find = models.entities.find
 
@@ -41,14 +36,14 @@ class Encoder(Batched):
 class Retriever(Batched):
     def __init__(self, choice: ModelChoice, threads: int) -> None:
         super().__init__(threads)
-        self.transfers = load(choice).retriever.transfers
+        self.transfers = Loader(choice).retriever.transfers
 
 
 @deployment
 class Generator(Batched):
     def __init__(self, choice: ModelChoice, threads: int) -> None:
         super().__init__(threads)
-        self.model = load(choice).generator
+        self.model = Loader(choice).generator
 
     def generate(self, seeded: Sequence[tuple[Request, int]]) -> list[list[str]]:
         """Callers that share a batch share the first one's seed."""
@@ -59,7 +54,7 @@ class Generator(Batched):
 class Classifier(Batched):
     def __init__(self, choice: ModelChoice, threads: int) -> None:
         super().__init__(threads)
-        self.score = load(choice).classifier.score
+        self.score = Loader(choice).classifier.score
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ def copied(source, target):
         ("a.CSV", 'Export, March\n\n Utterance , INTENT,,\n"hello, you", Greet ,,\nbye,PART,,\n'),
         ("a.csv", 'label, text\ngreet, "hello, you"\npart, bye\n'),
         ("a.csv", "sep=|\ntext|label\nhello, you|greet\nbye|part\n"),
+        ("a.csv", '```csv\ntext,label\n"hello, you",ｇreet\nbye,part\n```\n'),
         ("a.tsv", "label\ttext\ngreet\thello, you\npart\tbye\n"),
         ("a.jsonl", '{"text": "hello, you", "label": "greet"}\n\n{"label": "part", "text": "bye"}'),
         (

@@ -55,7 +55,7 @@ def augmented(path, output, texts):
     return output
 
 
-@pytest.fixture(params=["\n", "\r\n"])
+@pytest.fixture(params=["\n", "\r\n", "\r"])
 def nlu(tmp_path, request):
     old = [line for line in NLU.split("\n") if not line.startswith("+")]
     (tmp_path / "nlu.yml").write_bytes(request.param.join(old).encode())

@@ -13,6 +13,7 @@ from components.files.table import Generated, Layout, Row, Table
 
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"  # in a file of one column, a comma is text
+FENCE = "```"  # around a table that was copied from a chat
 FORMULA_SIGNS = ("=", "+", "-", "@")
 csv.field_size_limit(MAX_CELL)
 
@@ -29,9 +30,11 @@ def read_delimited(file: File) -> Table:
     names, line = header.columns(file), lines[header.line]
     separator = header.separator if len(header.names) > 1 else NO_SEPARATOR
     spaced = line.count(separator) == line.count(f"{separator} ") > 0
+    fenced = header.line > 0 and lines[0].startswith(FENCE)
 
     def rows() -> Iterator[Row]:
-        body = islice(file.lines(), header.line + 1, None)
+        body: Iterable[str] = islice(file.lines(), header.line + 1, None)
+        body = (line for line in body if not (fenced and line.strip() == FENCE))
         reader = csv.reader(body, delimiter=separator, skipinitialspace=spaced, strict=True)
         try:
             for cells in reader:

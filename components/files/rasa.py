@@ -115,7 +115,9 @@ def gap_after(node: Any, text: str, where: str) -> Gap:
     start, end = node.start_mark.index, max(last.end_mark.index, node.start_mark.index)
     written, listed = text[start:end].rstrip(), isinstance(node, yaml.SequenceNode)
     if not (
-        dash := regex.search(r"(?m)^ *(?=-)", text, pos=start - node.start_mark.column, endpos=end)
+        dash := regex.search(
+            r"(?<![^\r\n]) *(?=-)", text, pos=start - node.start_mark.column, endpos=end
+        )
     ) or (node.flow_style if listed else node.style != "|"):
         raise InputError(f"{where}: examples cannot be added; put them under `examples: |`.")
     rest = regex.match(r"[^\r\n]*", text, pos=start + len(written))
@@ -158,7 +160,7 @@ def write_rasa(layout: Layout, file: IO[str], rows: Iterable[Row]) -> None:
     new, position = defaultdict(list), 0
     for row in islice(rows, len(document.gaps), None):
         new[document.gaps[row["source_row"]]].append(example(row))
-    newline = "\r\n" if "\r\n" in document.text else "\n"
+    newline = regex.findall(r"\r\n?|\n", document.text)[0]
     for gap in sorted(new, key=lambda gap: gap.position):
         file.write(document.text[position : gap.position] + lines(gap, new[gap], newline))
         position = gap.position

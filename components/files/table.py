@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from math import isnan
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -130,7 +131,7 @@ def class_of(cell: object) -> str | None:
 
 
 def plain(name: object) -> str:
-    return " ".join(str(name).split()).casefold()
+    return " ".join(normalize("NFKC", str(name)).split()).casefold()
 
 
 def listed(columns: Sequence[object]) -> str:

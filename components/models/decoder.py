@@ -5,6 +5,7 @@ row of the batch, and a row leaves the batch when its samples end.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -17,7 +18,7 @@ from components.models.stack import NOWHERE, Context, Stack
 from components.models.vocabulary import END, PAD
 
 # More than this at once would only push the activations out of a CPU's cache.
-ENCODER_TOKENS = {"cpu": 512, "cuda": 4096}
+ENCODER_TOKENS = {"cpu": 512, "cuda": 8192}
 # Takes the logits of every row, then the row and the prompt of every unfinished sample.
 # Gives each of those a token.
 Chooser = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -68,7 +69,7 @@ class Decoder(nn.Module):
             sample, prompt = sample[going], prompt[going]
             children, row = (row * len(self.words) + chosen)[going].unique(return_inverse=True)
             parents, tokens = children // len(self.words), children % len(self.words)
-            places, memory = places[parents], memory._replace(places=memory.places[parents])
+            places, memory = places[parents], replace(memory, places=memory.places[parents])
         return [
             [[token for token in answer if token != PAD] for answer in answers.tolist()]
             for answers in written.cpu().split(samples.tolist())

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 
 import regex
-import spacy
 import torch
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 from components.batching import like_lengths
-from components.errors import InputError
 from components.models.hub import loading
 from components.models.precision import Hardware
 from components.text.spans import Span
-from components.text.words import is_function_word
+from components.text.words import is_function_word, spacy_pipeline
 
 NER_MODEL = "dslim/bert-base-NER"
 BATCH_CHARACTERS = 2500
@@ -21,7 +19,10 @@ SURE = 0.95
 
 class Entities:
     def __init__(self, hardware: Hardware, spacy_model: str | None = None) -> None:
-        self.device, self.nlp = hardware.device, load_spacy(spacy_model)
+        self.device, self.nlp = (
+            hardware.device,
+            spacy_pipeline(spacy_model) if spacy_model else None,
+        )
         with loading(NER_MODEL):
             self.tokenizer = AutoTokenizer.from_pretrained(NER_MODEL)
             model = AutoModelForTokenClassification.from_pretrained(
@@ -70,10 +71,3 @@ def with_capitals(text: str) -> str:
         lambda word: word[0].lower() if is_function_word(word[0]) else word[0].capitalize(),
         text,
     )
-
-
-def load_spacy(name: str | None) -> spacy.language.Language | None:
-    try:
-        return spacy.load(name) if name else None
-    except OSError as error:
-        raise InputError(f"spaCy has no model {name}; install it, or leave it out.") from error

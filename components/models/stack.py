@@ -1,6 +1,7 @@
 """T5's encoder and decoder for inference, over tokens that lie end to end with no padding."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -14,8 +15,9 @@ from components.models.precision import Hardware
 NOWHERE = -1
 
 
-class Context(NamedTuple):
-    """What each row attends to. Rows may share slots, so no key or value is ever copied."""
+@dataclass
+class Context:
+    """What each row attends to. Rows may share slots, so no key or value is stored twice."""
 
     store: Tensor  # [layer, slot, key or value, head, width]
     places: Tensor  # [row, place]: slots, then NOWHERE
@@ -26,13 +28,21 @@ class Context(NamedTuple):
         if store.is_cpu and store.dtype == torch.bfloat16:
             given = queries.contiguous(), store.view(torch.uint16), self.places, self.bias
             return torch.from_numpy(kernels.attend(*(each.numpy() for each in given))).flatten(1)
-        # NOWHERE reads the row's first slot, since an unwritten one may hold anything.
-        absent = self.places == NOWHERE
-        keys, values = store[self.places.where(~absent, self.places[:, :1])].permute(2, 0, 3, 1, 4)
-        bias = self.bias.where(~absent[:, None], -torch.inf)[:, :, None].to(store.dtype)
-        queries = queries[:, :, None].to(store.dtype)
-        found = nn.functional.scaled_dot_product_attention(queries, keys, values, bias, scale=1)
-        return found.flatten(1).float()
+        entries, bias = self.gathering
+        # Moved as 8-byte words, which is several times as fast.
+        gathered = store.flatten(0, 2).view(torch.int64)[entries].view(store.dtype)
+        keys, values = gathered.unflatten(0, (2, *bias.shape[:2], -1))
+        scores = queries[:, :, None].to(store.dtype) @ keys.mT + bias
+        return (scores.softmax(3).to(store.dtype) @ values).flatten(1)
+
+    @cached_property
+    def gathering(self) -> tuple[Tensor, Tensor]:
+        """NOWHERE reads the row's first slot, since an unwritten one may hold anything."""
+        absent, heads = self.places == NOWHERE, self.store.shape[3]
+        slots = self.places.where(~absent, self.places[:, :1])[:, None]
+        within = torch.arange(2 * heads, device=slots.device).view(2, 1, heads, 1)
+        bias = self.bias.where(~absent[:, None], -torch.inf)[:, :, None]
+        return (2 * heads * slots + within).flatten(), bias
 
 
 class Gelu(nn.Module):
@@ -45,12 +55,16 @@ class Gelu(nn.Module):
 
 
 class Norm(nn.Module):
+    """RMS normalisation. On a CPU, PyTorch's own makes twice the passes."""
+
     def __init__(self, weight: Tensor, epsilon: float) -> None:
         super().__init__()
-        self.weight, self.epsilon = nn.Buffer(weight * len(weight) ** 0.5), epsilon * len(weight)
+        self.weight, self.epsilon = nn.Buffer(weight.clone()), epsilon
 
     def forward(self, x: Tensor) -> Tensor:
-        squares = torch.linalg.vector_norm(x, dim=1, keepdim=True).square_()
+        if x.is_cuda:
+            return nn.functional.rms_norm(x, self.weight.shape, self.weight, self.epsilon)
+        squares = torch.linalg.vector_norm(x, dim=1, keepdim=True).square_().div_(x.shape[1])
         return (x * self.weight).mul_(squares.add_(self.epsilon).rsqrt_())
 
 

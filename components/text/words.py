@@ -1,12 +1,12 @@
 """Words, sentences and letter case of English text."""
 
 from functools import cache
+from typing import Any
 
 import regex
-import spacy
 from rapidfuzz.distance import LCSseq, Levenshtein
-from spacy.lang.en.stop_words import STOP_WORDS
-from spacy.language import Language
+
+from components.errors import InputError
 
 WORD = regex.compile(r"\[KEY_\d+\]|\w+(?:['’]\w+)*")
 CONTRACTIONS = {
@@ -29,10 +29,22 @@ ENDING = regex.compile(r"[\s.?!]+$")
 
 
 @cache
-def english() -> Language:
+def english() -> Any:
+    import spacy  # late: it takes seconds, and most processes only need `words`
+
     nlp = spacy.blank("en")
     nlp.add_pipe("sentencizer")
     return nlp
+
+
+@cache
+def spacy_pipeline(name: str) -> Any:
+    import spacy
+
+    try:
+        return spacy.load(name)
+    except OSError as error:
+        raise InputError(f"spaCy has no model {name}; install it, or leave it out.") from error
 
 
 def words(text: str) -> list[str]:
@@ -44,7 +56,7 @@ def words(text: str) -> list[str]:
 
 
 def is_function_word(word: str) -> bool:
-    return regex.split("['’]", word.lower())[0] in STOP_WORDS
+    return regex.split("['’]", word.lower())[0] in english().Defaults.stop_words
 
 
 def fingerprint(text: str) -> str:

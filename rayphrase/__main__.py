@@ -1,0 +1,3 @@
+from rayphrase.cli import main
+
+main()

@@ -98,7 +98,7 @@ def lost_node(output, cluster, node):
         before = until(lambda: finished(output))
         cluster.remove_node(node, allow_graceful=False)
         watch(job, output, before)
-    cluster.add_node(num_cpus=1, object_store_memory=200 << 20)
+    cluster.add_node(num_cpus=2, object_store_memory=200 << 20)  # for the service
 
 
 def deployed(folder):

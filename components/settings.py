@@ -13,6 +13,7 @@ from components.files.places import Location, Place, place
 from components.files.reading import read_table
 from components.methods import DEFAULT_DIVERSITY, DEFAULT_METHODS, METHODS
 from components.models.folder import CONFIG, Trained, located
+from components.models.hub import NER_MODEL, download
 from components.text.limits import check_pairs
 
 DEFAULT_PER_ROW, MAX_PER_ROW = 8, 1000
@@ -112,6 +113,9 @@ class ModelChoice:
     @property
     def trained(self) -> list[Trained]:
         return [m for m in (self.generator, self.msfnet, self.exemplars) if isinstance(m, Trained)]
+
+    def download(self) -> None:
+        download([self.generator.config["base_model"], self.encoder, NER_MODEL])
 
     def check_encoders(self) -> None:
         own = self.generator.config["encoder"]

@@ -92,6 +92,8 @@ class AugmentJob:
         if count == 1 and not cluster.address:  # Ray would have nothing to share out
             save((chunk.number, setup()(chunk)) for chunk in pending)
         elif len(parts.finished) < count:
+            if not cluster.address:
+                self.choice.download()
             with cluster.session():
                 save(Crew(setup, cluster, self.choice.device, watcher.say).harvests(pending))
         if make_plan(self.source, self.settings).digest != plan.digest:

@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from components.errors import InputError, JobError
 
 # Workers inherit these. They then reuse freed tensors, and get huge pages for new ones.
 ALLOCATOR = {
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
@@ -60,7 +61,7 @@ class Cluster:
         with TemporaryDirectory(prefix="rayphrase-") as home, self.environment():
             # Ray puts the current folder on its workers' path, where a user's own `components`
             # package would hide ours.
-            with chdir(home), quiet_api_server(Path(home)):
+            with chdir(home), quiet_api_server(Path(home)), muted():
                 self.start()
             try:
                 yield
@@ -128,3 +129,15 @@ def quiet_api_server(home: Path) -> Iterator[None]:
     start = patch.dict(os.environ, environment)(services.start_api_server)
     with patch.object(services, "start_api_server", start):
         yield
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """Ray's core announces its log level straight to the standard error descriptor."""
+    sys.stderr.flush()
+    with open(os.devnull, "w") as nowhere, open(os.dup(2), "w") as saved:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved.fileno(), 2)

@@ -95,6 +95,8 @@ def fitted_options(cpus: int, gpu: bool) -> dict[str, dict[str, Any]]:
 def serving(choice: ModelChoice, host: str, port: int, cluster: Cluster) -> Iterator[None]:
     """The service answers within this block."""
     api_key(host)
+    if not cluster.address:
+        choice.download()
     with cluster.session():
         cpus = int(ray.cluster_resources().get("CPU", 0))
         options = fitted_options(cpus, cluster.staff(choice.device, 1).gpu)

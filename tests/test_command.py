@@ -1,4 +1,7 @@
 import json
+import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -82,21 +85,23 @@ def test_bad_input_is_refused_before_any_heavy_import(tmp_path):
 def test_augment_works_beside_a_components_package_of_the_users(tmp_path):
     (tmp_path / "components").mkdir()
     (tmp_path / "components/__init__.py").write_text("raise ImportError('the wrong package')")
-    rows = pd.DataFrame(
-        {"text": ["How do I change my password?", "", "NA"], "id": ["007", "", "1e5"]}
+    rows = pd.DataFrame(  # two chunks, so that Ray starts
+        {"text": ["How do I change my password?", "NA", *[""] * 200], "id": ["007", "1e5"] * 101}
     )
     rows.assign(label="account").to_csv(tmp_path / "in.csv", index=False)
-    arguments = "augment in.csv -o out.parquet --per-row 2 --rejects no.jsonl --report r.html"
+    arguments = (
+        "augment in.csv -o out.parquet --per-row 2 --workers 1 --rejects no.jsonl --report r.html"
+    )
     result = subprocess.run(
         [COMMAND, *arguments.split(), "--json"], cwd=tmp_path, capture_output=True, text=True
     )
 
-    assert result.stderr.splitlines() == ["Augmenting: 100%"]
+    assert result.stderr.splitlines() == ["Augmenting: 50%", "Augmenting: 100%"]
     summary, out = json.loads(result.stdout), pd.read_parquet(tmp_path / "out.parquet")
-    assert out[["text", "id"]][:3].equals(rows)
-    assert list(out.source_row[3:5]) == [0, 0]
-    assert len(out) - 3 == summary["new_rows"] == 6 - summary["shortfall"]
-    assert summary["skipped"]["empty"] == 1
+    assert out[["text", "id"]][:202].equals(rows)
+    assert list(out.source_row[202:204]) == [0, 0]
+    assert len(out) - 202 == summary["new_rows"] == 404 - summary["shortfall"]
+    assert summary["skipped"]["empty"] == 200
     assert "How do I change my password?" in (tmp_path / "r.html").read_text()
     assert len((tmp_path / "no.jsonl").read_text().splitlines()) == sum(
         summary["rejected"].values()
@@ -128,3 +133,22 @@ def test_evaluate_gives_a_verdict_for_each_classifier(run, tickets):
     assert 5 < found["new_rows"] <= 10
     assert [each["classifier"] for each in found["comparisons"]] == ["tfidf", "frozen"]
     assert all(each["accuracy"]["augmented"] > 50 for each in found["comparisons"])
+
+
+def test_with_no_network_and_no_cache_the_message_names_the_model(tmp_path, tickets):
+    arguments = [COMMAND, "augment", tickets, "-o", tmp_path / "out.csv", "--per-row", "99"]
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
+    result = subprocess.run(arguments, env=offline, capture_output=True, text=True)
+    assert result.stderr.startswith("Error: The model google/flan-t5-base is not on this machine")
+
+
+def test_the_readmes_commands_run(run, tickets):
+    readme = (tickets.parents[1] / "README.md").read_text()
+    Path("examples").mkdir()
+    pd.read_csv(tickets)[7:13].to_csv("examples/tickets.csv", index=False)  # fewer, to be quick
+    printed = ""
+    for command in re.findall(r"(?m)^rayphrase ((?!serve).*)", readme):
+        code, out = run(*shlex.split(command))
+        assert code == 0, command
+        printed += out
+    assert all(part in printed for part in ("Wrote more.csv", "macro-F1", "£49.99"))

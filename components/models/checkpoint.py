@@ -10,9 +10,7 @@ from transformers import T5Config
 from transformers.utils import cached_file
 
 from components.models.folder import Trained
-from components.models.hub import loading
-
-WEIGHTS = "model.safetensors"
+from components.models.hub import WEIGHTS, loading
 
 
 class Checkpoint:

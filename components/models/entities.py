@@ -7,12 +7,11 @@ import torch
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 from components.batching import like_lengths
-from components.models.hub import loading
+from components.models.hub import NER_MODEL, loading
 from components.models.precision import Hardware
 from components.text.spans import Span
 from components.text.words import is_function_word, spacy_pipeline
 
-NER_MODEL = "dslim/bert-base-NER"
 BATCH_CHARACTERS = 2500
 SURE = 0.95
 

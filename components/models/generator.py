@@ -16,7 +16,7 @@ from components.models.vocabulary import END, PAD, UNKNOWN, Vocabulary
 from components.protocols import Request
 
 # Of prompts and expected answers in one batch. Each token's keys and values take 37 kB.
-BATCH_TOKENS = {"cpu": 10_000, "cuda": 80_000}
+BATCH_TOKENS = {"cpu": 7000, "cuda": 80_000}
 MAX_TOKENS = 256
 FIRST_SENTINEL, GROUP = 32000, 32
 

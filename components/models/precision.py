@@ -57,6 +57,8 @@ class Hardware:
                 for name, child in parent.named_children():
                     if isinstance(child, nn.Linear) and not child.weight.requires_grad:
                         setattr(parent, name, self.linear(child.weight, child.bias, learning))
+                    elif isinstance(child, nn.Embedding) and not learning:
+                        child.to(self.storage).register_forward_hook(lambda _, __, y: y.float())
             # What is left still points into the checkpoint, and would keep all of it in memory.
             for weight in model.parameters():
                 weight.data = weight.data.clone()

@@ -13,6 +13,7 @@ from components.batching import like_lengths
 from components.errors import InputError
 from components.models.checkpoint import Checkpoint
 from components.models.encoder import Encoder
+from components.models.hub import download
 from components.models.precision import Hardware
 from components.models.t5 import ControlledT5
 from components.models.vocabulary import PAD, UNKNOWN, Vocabulary, padded
@@ -98,6 +99,7 @@ def generator_course(
     full = full or bool(start and start.config.get("full"))
     random, vocabulary = Random(seed), Vocabulary(base_model)
     examples = examples or min(2 * sum(map(len, corpora)), 100_000)
+    download([base_model, encoder])
     parts = [corpus.split() for corpus in corpora]
     held_out = min(400, max(examples // 20, 8))
     training = draw_lessons([part[0] for part in parts], examples, random)

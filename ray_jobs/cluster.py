@@ -21,6 +21,7 @@ from components.errors import InputError, JobError
 ALLOCATOR = {
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_ARENA_MAX": "1",
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0"}

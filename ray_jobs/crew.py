@@ -15,7 +15,6 @@ from ray.exceptions import RayError
 
 from components.batching import groups
 from components.errors import InputError, JobError
-from components.memory import release_memory
 from components.records import Chunk, Harvest, Task
 from ray_jobs.cluster import Cluster, Staff
 
@@ -57,7 +56,7 @@ class Crew:
 
     def fatal_texts(self, chunk: Chunk) -> frozenset[str]:
         """Tries each text alone, once it is clear that workers can run at all."""
-        self.say(f"Chunk {chunk.number} failed {RETRIES + 1} times, so its rows are tried apart.")
+        self.say(f"Chunk {chunk.number} failed ({self.failure}); trying its rows apart.")
         if not list(self.attempt([Chunk(0, [], [])], 0)):
             raise self.error()
         alone: list[tuple[str, list[Task], list[str]]]
@@ -73,7 +72,20 @@ class Crew:
         return frozenset(alone[i][0] for i in fatal)
 
     def attempt(self, chunks: Sequence[Chunk], failures: int) -> Iterator[tuple[int, Harvest]]:
-        """Ray replaces a dead worker and retries its chunk. One that still fails is left out."""
+        """Leaves out chunks that fail, and stops once more than `failures` have."""
+        for result in self.results(chunks, failures):
+            if isinstance(result, InputError):
+                raise result
+            if not isinstance(result, str):
+                yield result
+                continue
+            self.failure, failures = result, failures - 1
+            if failures < 0:
+                break
+        gc.collect()  # the workers of a run that stopped early hold their CPUs until then
+
+    def results(self, chunks: Sequence[Chunk], failures: int) -> Iterator[Any]:
+        """Ray replaces a dead worker and retries its chunk. A fault comes as its description."""
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
         context.max_errored_blocks = failures
@@ -96,18 +108,14 @@ class Crew:
             for block in results.iter_batches(
                 batch_size=None, batch_format="pyarrow", prefetch_batches=0
             ):
-                for result in unpacked(block):
-                    if isinstance(result, InputError):
-                        raise result
-                    yield result
+                yield from unpacked(block)
         except RayError as error:
-            self.failure = str(error)
-        gc.collect()  # an aborted run's workers hold their CPUs until it is collected
+            yield str(error).splitlines()[0]
 
     def error(self) -> JobError:
         return JobError(
             "Workers keep failing, and no row is the cause. Finished chunks are kept; try again, "
-            f"with fewer --workers if memory is short. Ray says: {self.failure}"
+            f"with fewer --workers if memory is short. The last fault: {self.failure}"
         )
 
 
@@ -121,11 +129,12 @@ class Worker:
 
     def __call__(self, block: pa.Table) -> pa.Table:
         (chunk,) = unpacked(block)
-        release_memory()
         try:
             return packed((chunk.number, self.run(chunk)))
         except InputError as error:
             return packed(error)
+        except Exception as error:
+            return packed(repr(error))
 
 
 def packed(value: object) -> pa.Table:

@@ -236,3 +236,10 @@ def test_rasa_examples_keep_their_entities_and_gain_no_unmarked_one(augmenter, t
     assert any('[big]{"entity": "size", "value": "large"}' in line for line in new)
     assert not any(re.search(r" big\b", line) for line in new)
     assert merge.summary.rejected["slot_unmarked"]
+
+
+def test_a_row_of_many_spans_does_not_trouble_its_class(augmenter):
+    texts = ["what were the scores", "the scores were " + " and ".join(map(str, range(12)))]
+    result = augmenter.augment(pd.DataFrame({"text": texts, "label": "a"}), 1, methods=["invent"])
+    assert result.summary.skipped == {"too_many_spans": 1}
+    assert result.summary.new_rows + len(result.rejected) > 0

@@ -89,11 +89,12 @@ def test_augment_works_beside_a_components_package_of_the_users(tmp_path):
         {"text": ["How do I change my password?", "NA", *[""] * 200], "id": ["007", "1e5"] * 101}
     )
     rows.assign(label="account").to_csv(tmp_path / "in.csv", index=False)
-    arguments = (
-        "augment in.csv -o out.parquet --per-row 2 --workers 1 --rejects no.jsonl --report r.html"
-    )
+    arguments = "augment in.csv -o out.parquet --per-row 2 --rejects no.jsonl --report r.html"
     result = subprocess.run(
-        [COMMAND, *arguments.split(), "--json"], cwd=tmp_path, capture_output=True, text=True
+        [COMMAND, *arguments.split(), "--json", "--workers=1"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
     )
 
     assert result.stderr.splitlines() == ["Augmenting: 50%", "Augmenting: 100%"]

@@ -118,7 +118,7 @@ def test_a_row_that_kills_its_worker_is_given_up(ray_session, tmp_path, monkeypa
 
 
 def test_no_row_is_blamed_when_workers_cannot_run_at_all(job, tmp_path):
-    with pytest.raises(JobError, match="no row is the cause(.|\n)*MemoryError"):
+    with pytest.raises(JobError, match="no row is the cause.*MemoryError"):
         stand_in_job(job.source.table.name, broken).run(
             Outputs(tmp_path / "o.csv"), Cluster(), Log()
         )

@@ -36,6 +36,7 @@ def masked(text):
         ("where is my parcel", "so where is my parcel now", "not_reworded"),
         ("I can't find it", "I cannot find it!", "not_reworded"),
         ("where is my parcel", "find the the parcel", "garbled"),
+        ("stay two nights", "remain for [KEY_0] nights", "garbled"),
     ],
 )
 def test_paraphrase_rules(source, candidate, fault):

@@ -44,6 +44,6 @@ def requests(order: Order, bench: Workbench) -> Iterator[tuple[Masked, Request]]
         drawn = bench.random.sample(others, min(COMPANIONS, len(others)))
         rows = [draft.passage.masked, *(mask(t, find_spans(t, keep=bench.keep)) for t in drawn)]
         prompt, shown = invent_prompt(bench.classes.names[label], rows)
-        longest = max((row.text for row in rows), key=len)
+        longest = max(shown.text.split(" | "), key=len)
         samples = (order.samples + i) // count
         yield shown, Request(prompt, draft.source.vector, samples, longest, SAMPLING)

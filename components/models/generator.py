@@ -44,6 +44,7 @@ class Generator:
         ]
         answers: dict[int, list[list[int]]] = {}
         for batch in batches(prompts, BATCH_TOKENS[device.type]):
+            release_memory()  # the batch's keys and values make the peak
             choose = sampler([requests[i] for i in batch], random)
             found = self.decoder([prompts[i] for i in batch], choose)
             answers.update(zip(batch, found, strict=True))

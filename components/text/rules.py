@@ -36,7 +36,7 @@ def paraphrase_fault(source: Masked, text: str) -> str | None:
         return "roles_changed"
     if rewording(source.text, text) < MIN_REWORDING:
         return "not_reworded"
-    return garble(text)
+    return garble(text) or echo(source, text)
 
 
 def invention_fault(shown: Masked, text: str) -> str | None:
@@ -47,7 +47,17 @@ def invention_fault(shown: Masked, text: str) -> str | None:
         return "fact_added"
     if min(rewording(row, text) for row in shown.text.split(" | ")) < MIN_REWORDING:
         return "not_reworded"
-    return garble(text)
+    return garble(text) or echo(shown, text)
+
+
+def echo(source: Masked, text: str) -> str | None:
+    """Finds "two nights nights", where a span meets its own last word, and "ticket tickets"."""
+
+    def doubled(masked: str) -> set[str]:
+        stems = [word.removesuffix("s") for word in words(source.restore(masked))]
+        return {a for a, b in pairwise(stems) if a == b and len(a) > 2 and a.isalpha()}
+
+    return "garbled" if doubled(text) - doubled(source.text) else None
 
 
 def garble(text: str) -> str | None:

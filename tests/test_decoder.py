@@ -89,7 +89,9 @@ def test_the_grouped_search_finds_the_best_tokens(k):
 
 
 @pytest.mark.parametrize("precision", ["bf16", Hardware.choose("cpu").precision])
-def test_lowered_layers_keep_outputs_and_gradients(precision):
+@pytest.mark.parametrize("vnni", [False, True])
+def test_lowered_layers_keep_outputs_and_gradients(precision, vnni, monkeypatch):
+    monkeypatch.setattr("components.models.precision.HAS_VNNI", vnni)
     torch.manual_seed(0)
     exact = nn.Sequential(nn.Linear(64, 64), nn.Linear(64, 33).requires_grad_(False))
     exact[1].weight[0] = 1  # sums of neighbouring products that would overflow 16 bits

@@ -1,6 +1,7 @@
 """Where a model runs, and in which number format."""
 
 import platform
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
@@ -16,6 +17,8 @@ Precision = Literal["int8", "bf16", "fp32"]
 Model = TypeVar("Model", bound=nn.Module)
 # oneDNN compiles a kernel for each number of rows, so it is given few different ones.
 ROW_STEP = 8
+HAS_VNNI = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_vnni", "avx_vnni"))
+IN_FP32: tuple[Any, ...] = (1.0, 0, torch.float32, "none", [], "")  # oneDNN's output, unscaled
 
 
 @dataclass(frozen=True)
@@ -103,11 +106,12 @@ class Int8Matrix:
     """Weights packed for oneDNN, with a scale for each output."""
 
     def __init__(self, weight: Tensor) -> None:
-        rounded, self.scales, sums = map(torch.from_numpy, kernels.round_weights(array(weight)))
-        self.packed = torch.ops.onednn.qlinear_prepack(rounded, None)
+        rounded, scales, sums = map(torch.from_numpy, kernels.round_weights(array(weight)))
         # Inputs are shifted by 128 to be unsigned. oneDNN would work this out anew on each call.
-        self.unshift = -128 * sums * self.scales
-        self.zero_points = torch.zeros(len(weight), dtype=torch.int64)
+        unshift, zero_points = -128 * sums * scales, torch.zeros(len(weight), dtype=torch.int64)
+        self.product = (as_product if HAS_VNNI else as_convolution)(
+            rounded, scales, zero_points, unshift
+        )
         self.to_nearest = np.full(weight.shape[1], 128.5, np.float32)
 
     def times(self, x: Tensor, offsets: np.ndarray | None = None) -> Tensor:
@@ -118,11 +122,32 @@ class Int8Matrix:
         scales = kernels.round_inputs(
             rows, self.to_nearest if offsets is None else offsets, unsigned
         )
-        y = torch.ops.onednn.qlinear_pointwise.default(
-            torch.from_numpy(unsigned), 1.0, 0, self.packed, self.scales, self.zero_points,
-            self.unshift, 1.0, 0, torch.float32, "none", [], "",
-        )  # fmt: skip
-        return y[: len(rows)].mul_(torch.from_numpy(scales)).view(*x.shape[:-1], -1)
+        y = self.product(torch.from_numpy(unsigned))[: len(rows)]
+        return y.mul_(torch.from_numpy(scales)).view(*x.shape[:-1], -1)
+
+
+def as_product(weight: Tensor, *scaling: Tensor) -> Callable[[Tensor], Tensor]:
+    packed = torch.ops.onednn.qlinear_prepack(weight, None)
+    return lambda x: torch.ops.onednn.qlinear_pointwise.default(
+        x, 1.0, 0, packed, *scaling, *IN_FP32
+    )
+
+
+def as_convolution(weight: Tensor, *scaling: Tensor) -> Callable[[Tensor], Tensor]:
+    """Without VNNI, oneDNN's product packs the weights on every call. Its convolution does not."""
+    window, shape = ([1, 1], [0, 0], [1, 1], 1), [1, weight.shape[1], 64, 1]
+    packed = torch.ops.onednn.qconv_prepack(
+        weight[..., None, None], scaling[0], 1.0, 0, *window, shape
+    )
+
+    def product(x: Tensor) -> Tensor:
+        image = x[None, :, None].permute(0, 3, 1, 2)
+        y: Tensor = torch.ops.onednn.qconv_pointwise.default(
+            image, 1.0, 0, packed, *scaling, *window, *IN_FP32
+        )
+        return y[0, :, :, 0].T
+
+    return product
 
 
 class Int8Product(torch.autograd.Function):

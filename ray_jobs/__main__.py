@@ -6,8 +6,8 @@ from tempfile import mkdtemp
 
 from ray.scripts.scripts import main
 
-from ray_jobs.cluster import ALLOCATOR, QUIET, quiet_api_server
+from ray_jobs.cluster import QUIET, TUNING, quiet_api_server
 
-os.environ.update(ALLOCATOR | dict(os.environ) | QUIET)
+os.environ.update(TUNING | dict(os.environ) | QUIET)
 with quiet_api_server(Path(mkdtemp(prefix="rayphrase-"))):  # the server outlives this process
     main()

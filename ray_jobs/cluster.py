@@ -17,8 +17,10 @@ from ray._private import ray_constants, services, state
 
 from components.errors import InputError, JobError
 
-# Workers inherit these. They then reuse freed tensors, and get huge pages for new ones.
-ALLOCATOR = {
+# Workers inherit these. They then reuse freed tensors, get huge pages for new ones, and leave
+# a core to others while they wait.
+TUNING = {
+    "OMP_WAIT_POLICY": "PASSIVE",
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_ARENA_MAX": "1",
@@ -72,7 +74,7 @@ class Cluster:
     @contextmanager
     def environment(self) -> Iterator[None]:
         # Ray's core would print a false alarm about every Ray Data worker that may restart.
-        variables = ALLOCATOR | {"RAY_BACKEND_LOG_LEVEL": "fatal"} | dict(os.environ) | QUIET
+        variables = TUNING | {"RAY_BACKEND_LOG_LEVEL": "fatal"} | dict(os.environ) | QUIET
         # Ray has already read these from the environment, on import.
         constants: dict[str, Any] = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False}
         if not self.address:

@@ -8,7 +8,10 @@ http_options:
 applications:
   - name: rayphrase
     import_path: serving.app:build
-    # runtime_env: {env_vars: {RAYPHRASE_API_KEY: "..."}}
+    runtime_env:
+      env_vars:
+        OMP_WAIT_POLICY: PASSIVE  # replicas share cores
+        # RAYPHRASE_API_KEY: "..."
     args:
       threads: 2
       # Also generator, msfnet, exemplars, spacy_model and device, as for the command.

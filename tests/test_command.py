@@ -148,7 +148,7 @@ def test_the_readmes_commands_run(run, tickets):
     Path("examples").mkdir()
     pd.read_csv(tickets)[7:13].to_csv("examples/tickets.csv", index=False)  # fewer, to be quick
     printed = ""
-    for command in re.findall(r"(?m)^rayphrase ((?!serve).*)", readme):
+    for command in re.findall(r"(?m)^rayphrase ((?:augment|evaluate|paraphrase) .*)", readme):
         code, out = run(*shlex.split(command))
         assert code == 0, command
         printed += out

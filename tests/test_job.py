@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import ray
+import torch
 import yaml
 from conftest import Log, kill_actor
 from ray.autoscaler._private.util import prepare_config, validate_config
@@ -15,12 +16,13 @@ from components.errors import InputError, JobError
 from components.files.places import place
 from components.files.table import Layout, Table
 from components.files.writing import Writer
+from components.merge import Merge, layout_of
 from components.parts import Parts
 from components.records import Candidate, Harvest, Outcome
 from components.settings import ModelChoice, Settings
 from components.source import Source
 from ray_jobs import cluster, crew
-from ray_jobs.augment import AugmentJob, Outputs
+from ray_jobs.augment import AugmentJob, Outputs, pipeline_of
 from ray_jobs.cluster import Cluster
 
 
@@ -74,19 +76,18 @@ def job(ray_session, tickets, tmp_path, monkeypatch):
     return AugmentJob(Source.read(source), Settings(per_row=2), ModelChoice.of())
 
 
-def test_restarts_and_workers_do_not_change_the_bytes(job, tmp_path):
-    calm, disturbed = (Outputs(tmp_path / f"{name}.jsonl.gz") for name in ("calm", "disturbed"))
-    summary = job.run(calm, Cluster(workers=1), Log())
-    assert summary.new_rows >= 10
-    assert summary.resumed_rows == 0
+def test_ray_and_a_dead_worker_do_not_change_the_bytes(job, tmp_path):
+    calm, disturbed, log = tmp_path / "calm.jsonl.gz", tmp_path / "disturbed.jsonl.gz", Killer()
+    threads, whole = torch.get_num_threads(), job.plan()
+    harvests = [*map(pipeline_of(whole, job.choice), plan.cut_chunks(whole, job.source))]
+    torch.set_num_threads(threads)
+    Writer(calm, layout_of(job.source, whole)).write(
+        Merge(job.source, whole, lambda: harvests).all_rows()
+    )
 
-    with pytest.raises(KeyboardInterrupt):
-        job.run(disturbed, Cluster(workers=2), Interrupter())
-    assert not disturbed.rows.exists()
-    log = Killer()
-    assert job.run(disturbed, Cluster(workers=2), log).resumed_rows == 2
-    assert log.shares == [0.5, 0.75, 1]
-    assert disturbed.rows.read_bytes() == calm.rows.read_bytes()
+    assert job.run(Outputs(disturbed), Cluster(workers=2), log).new_rows >= 10
+    assert log.shares == [0.25, 0.5, 0.75, 1]
+    assert disturbed.read_bytes() == calm.read_bytes()
     assert not list(tmp_path.glob(".*"))
 
 
@@ -144,6 +145,7 @@ def test_a_job_reads_resumes_and_writes_in_a_bucket(ray_session, bucket, monkeyp
     job, outputs = stand_in_job(bucket("in"), echoing), Outputs(place(bucket("out/new.txt")))
     with pytest.raises(KeyboardInterrupt):
         job.run(outputs, Cluster(workers=1), Interrupter())
+    assert not outputs.rows.is_file()
     assert job.run(outputs, Cluster(workers=1), Log()).resumed_rows == 1
     assert outputs.rows.read_bytes() == b"one\ntwo\nnew one\nnew two\n"
     assert [path.name for path in outputs.rows.parent.iterdir()] == ["new.txt"]

@@ -22,6 +22,7 @@ class Classes:
         self.labels = list(samples)
         self.index = {label: i for i, label in enumerate(samples)}
         self.names = {label: label_name(plan.classes[label].name) for label in samples}
+        self.with_slots = {label for label in samples if plan.classes[label].has_slots}
         self.row_of = {(label, text): row for label, rows in samples.items() for row, text in rows}
         texts = [*filter(None, self.names.values()), *(text for _, text in self.row_of)]
         encoded = dict(zip(texts, encoder.encode(texts), strict=True))

@@ -24,6 +24,7 @@ from serving.guards import KEY_VARIABLE, api_key
 from serving.routes import make_api
 from serving.service import MAX_REQUESTS, Service
 
+NAME = "rayphrase"
 CONFIG = Path(__file__).with_name("config.yaml")
 CPUS_A_SET = 2  # for one replica of everything
 HEALTH_SECONDS = 5
@@ -102,12 +103,19 @@ def serving(choice: ModelChoice, host: str, port: int, cluster: Cluster) -> Iter
         options = fitted_options(cpus, cluster.staff(choice.device, 1).gpu)
         logging.getLogger("ray.serve").setLevel(logging.ERROR)
         try:
-            serve.start(http_options={"host": host, "port": port}, proxy_location="HeadOnly")
-            serve.run(graph(choice, CPUS_A_SET, options), name="rayphrase")
-        except (RayError, RuntimeError) as error:
-            cause = str(error).strip().splitlines()[-1]
-            raise JobError(f"The service did not start on {host}:{port}. {cause}") from error
-        try:
+            start(graph(choice, CPUS_A_SET, options), host, port)
             yield
         finally:
-            serve.shutdown()
+            if cluster.address:  # where others may have applications too
+                serve.delete(NAME)
+            else:
+                serve.shutdown()
+
+
+def start(application: Any, host: str, port: int) -> None:
+    try:
+        serve.start(http_options={"host": host, "port": port}, proxy_location="HeadOnly")
+        serve.run(application, name=NAME)
+    except (RayError, RuntimeError) as error:
+        cause = str(error).strip().splitlines()[-1]
+        raise JobError(f"The service did not start on {host}:{port}. {cause}") from error

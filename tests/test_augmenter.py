@@ -173,8 +173,9 @@ def test_slots_follow_their_words_and_their_class_is_not_invented(augmenter):
             "slots": ["O O O O O B-genre I-genre", "O O"],
         }
     )
-    result = augmenter.augment(frame, per_row=2)
+    result = augmenter.augment(frame, per_row=2, pool=["i want to hear some jazz music"])
     assert set(result.summary.methods) == {"paraphrase"}
+    assert list(result.rejected.reason[result.rejected.method == "pool"]) == ["slot_unmarked"]
     assert result.summary.skipped == {"annotation_mismatch": 1}
     for text, slots in result.rows[["text", "slots"]][2:].to_numpy():
         tagged = [pair for pair in zip(text.split(), slots.split(), strict=True) if pair[1] != "O"]

@@ -125,7 +125,7 @@ def class_of(cell: object) -> str | None:
     """Labels that differ only in case or surrounding space are one class; so is a set of labels."""
     if isinstance(cell, list | tuple | set | np.ndarray):
         return " + ".join(sorted({name for each in cell if (name := class_of(each))})) or None
-    if isinstance(cell, float | Decimal):  # beside a missing label, pandas makes 1 into 1.0
+    if isinstance(cell, float | np.floating | Decimal):  # beside a gap, pandas makes 1 into 1.0
         return None if isnan(cell) else repr(float(cell)).removesuffix(".0")
     return None if cell is None else plain(cell) or None
 

@@ -12,6 +12,8 @@ def label_pool(chunk: Chunk, bench: Workbench) -> list[Pooled]:
     for each, text, label in zip(usable, encoded, classes.nearest_classes(encoded), strict=True):
         if label is None:
             each.candidate.reason = "off_topic"
+        elif label in classes.with_slots:  # nobody would mark them
+            each.candidate.reason = "slot_unmarked"
         else:
             each.label = label
             each.row = classes.row_of[label, classes.neighbours(label, text, 1)[0].text]

@@ -20,7 +20,8 @@ from components.plan import SHORT_TEXT, load, make_plan, tasks
 from components.protocols import Models
 from components.settings import Settings
 from components.source import Source
-from components.text.limits import check_pairs
+from components.text.limits import check_pairs, identifier
+from components.text.words import english
 from serving import schemas
 from serving.schemas import MAX_LOAD, MAX_TEXTS
 
@@ -36,6 +37,9 @@ class Busy(Exception):
 class Service:
     def __init__(self, models: Models) -> None:
         self.models, self.lock, self.loads = models, Lock(), list[int]()
+        # Loaded now: the first requests' threads would each load their own, which can crash.
+        identifier()
+        english()
         self.metrics = registry = CollectorRegistry()
         self.seconds = Histogram(
             "rayphrase_request_seconds",

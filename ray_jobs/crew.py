@@ -22,7 +22,7 @@ RETRIES = 2
 MOST_FATAL = 10  # texts in one chunk
 WORKER_GIGABYTES = 2
 # Only one wave is in memory. Workers load their models anew for each, so it is long.
-WAVE, WAVE_A_WORKER = 2000, 100
+WAVE, WAVE_A_WORKER = 250, 50
 
 # Called once in each worker, to give the function that does its chunks.
 Setup = Callable[[], Callable[[Chunk], Harvest]]

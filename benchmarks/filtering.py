@@ -1,67 +1,61 @@
-"""How well MSF-Net tells a paraphrase from a near miss, beside the encoder's cosine.
+"""How well MSF-Net tells a paraphrase from a near miss, beside cosine and its teacher.
 
-    python benchmarks/filtering.py [MSFNET_FOLDER...] [--pairs FILE...]
+    python benchmarks/filtering.py [MSFNET_FOLDER...] [--split test]
 
-`near_misses.csv` is model-written, and no model was trained on it. Each file of `--pairs` has
-the columns a, b and label, and is scored by the area under its ROC curve.
+Both files of `near_misses/` are model-written, and no model was trained on them. `valid` has the
+kinds of miss that MSF-Net learnt, and is for choosing; `test` has other kinds.
 """
 
+import time
 from argparse import ArgumentParser
 from functools import partial
 from pathlib import Path
-from random import Random
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
+import torch
+from entailment import Teacher
 
-from components.files.pairs import judged_pairs
-from components.files.reading import read_table
+from components import local
 from components.loading import Loader
 from components.methods.reword import SAME_MEANING
-from components.models.folder import Trained
-from components.models.matcher import Matcher
-from components.protocols import MEANING
+from components.protocols import vectors_of
 from components.settings import ModelChoice
 
-PAIRS_A_FILE = 400
+
+def cosine(encoder, pairs):
+    texts = list(dict.fromkeys(text for pair in pairs for text in pair))
+    vectors = dict(zip(texts, vectors_of(encoder.encode(texts)), strict=True))
+    return [float(vectors[a] @ vectors[b]) for a, b in pairs]
 
 
-def main() -> None:
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", default=[None])
-    parser.add_argument("--pairs", nargs="*", type=Path, default=[])
-    arguments = parser.parse_args()
-    loader = Loader(ModelChoice.of(msfnet=arguments.folders[0]))
-
-    def encoded(first, second):
-        return list(zip(*map(loader.encoder.encode, (list(first), list(second))), strict=True))
-
-    rows = pd.read_csv(Path(__file__).with_name("near_misses.csv"))
-    true, false = encoded(rows.source, rows.paraphrase), encoded(rows.source, rows.near_miss)
-    public = {}
-    for path in arguments.pairs:
-        a, b, same = zip(
-            *Random(0).sample(judged_pairs(read_table(path)), PAIRS_A_FILE), strict=True
-        )
-        public[path.parent.name] = (encoded(a, b), same)
-
-    scorers = {"cosine": lambda pairs: [float(a.vector @ b.vector) for a, b in pairs]}
-    for folder in arguments.folders:
-        scorers[folder or "shipped"] = partial(
-            Matcher(Trained.read(folder, "msfnet"), loader.hardware).score, question=MEANING
-        )
-    results = {}
-    for name, score in scorers.items():
-        right, wrong = np.array(score(true)), np.array(score(false))
-        results[name] = {"ranked right": (right > wrong).mean()}
-        if name != "cosine":
-            results[name]["paraphrases kept"] = (right >= SAME_MEANING).mean()
-            results[name]["misses rejected"] = (wrong < SAME_MEANING).mean()
-        for title, (pairs, same) in public.items():
-            results[name][f"{title} AUC"] = roc_auc_score(same, score(pairs))
-    print(pd.DataFrame(results).round(3))
+def measured(score, threshold, rows):
+    """Without a threshold, one that keeps four paraphrases in five."""
+    pairs = [(row.source, b) for row in rows.itertuples() for b in (row.paraphrase, row.near_miss)]
+    list(score(pairs[:2]))
+    started = time.perf_counter()
+    right, wrong = np.reshape(list(score(pairs)), (-1, 2)).T
+    threshold = threshold or np.quantile(right, 0.2)
+    return {
+        "ranked right": 100 * (right > wrong).mean(),
+        "paraphrases kept": 100 * (right >= threshold).mean(),
+        "misses rejected": 100 * (wrong < threshold).mean(),
+        "pairs a second": len(pairs) / (time.perf_counter() - started),
+    }
 
 
 if __name__ == "__main__":
-    main()
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*", default=[None])
+    parser.add_argument("--split", choices=["valid", "test"], default="valid")
+    given = parser.parse_args()
+    torch.set_num_threads(1)
+    rows = pd.read_csv(Path(__file__).with_name("near_misses") / f"{given.split}.csv")
+    scorers = {
+        "cosine": (partial(cosine, Loader(ModelChoice.of()).encoder), None),
+        "teacher": (Teacher().same_meaning, 0.5),
+    }
+    for folder in given.folders:
+        models = Loader(ModelChoice.of(msfnet=folder))
+        scorers[folder or "shipped"] = partial(local.match, models), SAME_MEANING
+    print(pd.DataFrame({name: measured(*each, rows) for name, each in scorers.items()}).T.round(1))

@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 
 import torch
-from sentence_transformers import CrossEncoder
+from entailment import Teacher
 
 from components.files.reading import read_table
 from components.loading import Loader
@@ -31,7 +31,7 @@ from components.text.spans import find_spans
 from components.training.corpus import Corpus
 from components.training.lessons import draw_lessons
 
-TEXTS, SAMPLES = 100, 6
+TEXTS, SAMPLES = 150, 6
 CPU, FP32 = Hardware.choose("cpu"), Hardware(torch.device("cpu"), "fp32")
 
 
@@ -73,12 +73,7 @@ def usable_share(folder: Path, texts: list[str]) -> float:
         for answer in dict.fromkeys(some)
         if not paraphrase_fault(source, answer)
     ]
-    judge = CrossEncoder("cross-encoder/nli-deberta-v3-xsmall")
-    entailment = judge.config.label2id["entailment"]
-    for _ in range(2):
-        found = judge.predict(pairs).argmax(1)
-        pairs = [pair[::-1] for pair, said in zip(pairs, found, strict=True) if said == entailment]
-    return len(pairs) / (SAMPLES * len(texts))
+    return sum(chance > 0.5 for chance in Teacher().same_meaning(pairs)) / (SAMPLES * len(texts))
 
 
 if __name__ == "__main__":

@@ -27,6 +27,15 @@ FIRST_SIDES = {
     "chatgpt_clinc150/train": 3000, "chatgpt_stackoverflow/train": 600, "tatoeba/train": 15000,
     "sgd/user": 8000, "sgd/system": 1000, "thingpedia/train": 2000, "advising/train": 1500,
 }  # fmt: skip
+# MSF-Net learns mostly from near misses and from the generator's candidates, and needs less.
+MATCHER_PAIRS = {
+    "tatoeba/train": 1200,
+    "sgd/user": 700,
+    "thingpedia/train": 400,
+    "paws_wiki/valid": 1000,
+}
+MATCHER_CLASSES = ["clinc150", "watson_bank", "dstc11_finance", "bitext", "ms_skills", "snips"]
+MATCHER_ROWS, OWN = 10, Path(__file__).parents[1] / "data"
 
 
 def read(path: Path) -> pd.DataFrame:
@@ -57,6 +66,18 @@ def main(data: Path, output: Path) -> None:
         rows = read(data / f"pairs/{name}.jsonl.gz")[["a", "b", "label"]]
         write(f"pairs-{name.replace('/', '-')}", rows[rows.a.isin(rows.a.unique()[:limit])])
     write("sentences-tatoeba", read(data / "sentences/tatoeba/train.jsonl.gz"))
+
+    (output / "matcher").mkdir(exist_ok=True)
+    for name, limit in MATCHER_PAIRS.items():
+        rows = read(data / f"pairs/{name}.jsonl.gz")[["a", "b", "label"]]
+        write(f"matcher/{name.split('/')[0]}", rows[:limit])
+    for name in MATCHER_CLASSES:
+        rows = read(output / f"classes-{name}.jsonl")
+        write(f"matcher/{name}", rows.groupby("label").head(MATCHER_ROWS))
+    rows = pd.read_csv(OWN / "near_misses.tsv", sep="\t").drop(columns="kind")
+    rows = rows.rename(columns={"source": "a"}).melt("a", value_name="b")
+    rows["label"] = (rows.pop("variable") != "near_miss").astype(int)
+    write("matcher/near_misses", rows)
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ class Draft:
         return shares
 
     def orders(self, round_number: int) -> list["Order"]:
-        """What to sample next. After two rounds, the method that does best makes up for others."""
+        """What to sample next. The method that does best makes up for the others' shares."""
         have = Counter(each.candidate.method for each in self.passed)
         missing = self.task.quota - len(self.passed)
         rates = {
@@ -51,14 +51,14 @@ class Draft:
             / (self.sampled[method] + PRIOR_SAMPLES)
             for method in self.methods
         }
-        if round_number < 2:
-            wanted = {m: min(self.shares[m] - have[m], missing) for m in self.methods}
-        else:
-            wanted = {max(rates, key=rates.__getitem__): missing}
+        # A method has a second round for its share only if its first gave something.
+        trying = [m for m in self.methods if round_number == 0 or (round_number == 1 and have[m])]
+        wanted = Counter({m: max(min(self.shares[m] - have[m], missing), 0) for m in trying})
+        wanted[max(rates, key=rates.__getitem__)] += max(missing - wanted.total(), 0)
         orders = []
         for method, rate in rates.items():
             # No method that has a share gives up with nothing.
-            if (count := max(wanted.get(method, 0), self.shares[method] and not have[method])) > 0:
+            if (count := max(wanted[method], self.shares[method] and not have[method])) > 0:
                 samples = min(max(round(count / rate), FEWEST_SAMPLES), MOST_SAMPLES)
                 self.sampled[method] += samples
                 orders.append(Order(self, method, samples))

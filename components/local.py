@@ -4,20 +4,31 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from components.batching import groups
-from components.merge import Merge
+from components.merge import Merge, Settled
 from components.pipeline import Pipeline
 from components.plan import Plan, cut_chunks, make_plan
 from components.protocols import MEANING, Models
+from components.records import Harvest
 from components.settings import Settings
 from components.source import Source
 
 PAIRS_AT_ONCE = 512
 
 
+class HeldMerge(Merge):
+    """Settles once, however often it is read."""
+
+    def __init__(self, source: Source, plan: Plan, harvests: list[Harvest]) -> None:
+        super().__init__(source, plan, lambda: harvests)
+        self.held = list(super().settled())
+
+    def settled(self) -> Iterator[Settled]:
+        return iter(self.held)
+
+
 def augment(models: Models, source: Source, plan: Plan) -> Merge:
-    pipeline = Pipeline(models, plan)
-    harvests = [pipeline.run(chunk) for chunk in cut_chunks(plan, source)]
-    return Merge(source, plan, lambda: harvests)
+    chunks = list(cut_chunks(plan, source))
+    return HeldMerge(source, plan, list(map(Pipeline(models, plan).run, chunks)) if chunks else [])
 
 
 def paraphrase(models: Models, texts: Sequence[str], settings: Settings) -> Merge:

@@ -15,7 +15,7 @@ from ray.exceptions import RayError
 
 from components.batching import groups
 from components.errors import InputError, JobError
-from components.records import Chunk, Harvest, Task
+from components.records import Chunk, Harvest
 from ray_jobs.cluster import Cluster, Staff
 
 RETRIES = 2
@@ -59,17 +59,15 @@ class Crew:
         self.say(f"Chunk {chunk.number} failed ({self.failure}); trying its rows apart.")
         if not list(self.attempt([Chunk(0, [], [])], 0)):
             raise self.error()
-        alone: list[tuple[str, list[Task], list[str]]]
-        alone = [(task.text, [task], []) for task in chunk.tasks]
-        alone += [(text, [], [text]) for text in chunk.pool]
-        trials = [Chunk(i, tasks, pool) for i, (_, tasks, pool) in enumerate(alone)]
+        trials = [Chunk(i, [task], []) for i, task in enumerate(chunk.tasks)]
+        trials += [Chunk(i, [], [text]) for i, text in enumerate(chunk.pool, len(trials))]
         survived = {number for number, _ in self.attempt(trials, MOST_FATAL)}
-        fatal = [i for i in range(len(alone)) if i not in survived]
+        fatal = [trial for trial in trials if trial.number not in survived]
         if len(fatal) > MOST_FATAL:
             raise self.error()
-        for task in (task for i in fatal for task in trials[i].tasks):
+        for task in (task for trial in fatal for task in trial.tasks):
             self.say(f"Row {task.row} kills its worker, and is given up.")
-        return frozenset(alone[i][0] for i in fatal)
+        return frozenset((trial.pool or [trial.tasks[0].text])[0] for trial in fatal)
 
     def attempt(self, chunks: Sequence[Chunk], failures: int) -> Iterator[tuple[int, Harvest]]:
         """Leaves out chunks that fail, and stops once more than `failures` have."""

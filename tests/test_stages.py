@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from components.drafts import Draft
 from components.files.frames import extended, frame_table
 from components.files.table import Columns
+from components.judge import Judged
 from components.merge import Merge
 from components.plan import CHUNK_QUOTA, SAMPLE_A_CLASS, TASK_QUOTA, cut_chunks, make_plan
-from components.records import Candidate, Harvest, Outcome
+from components.records import Candidate, Harvest, Outcome, Task
 from components.settings import Settings
 from components.source import Source
 
@@ -119,3 +121,12 @@ def test_only_a_paraphrase_copies_other_cells_and_no_column_is_overwritten():
         "method": [None, "paraphrase", "invent"],
         "rayphrase_score": [None, 0.9, 0.8],
     }
+
+
+def test_a_method_that_gives_nothing_hands_its_share_to_the_other():
+    draft = Draft(Task(0, "text", "a", 16, ()), None, None, 1.0, ["paraphrase", "invent"])
+    first = {order.method: order.samples for order in draft.orders(0)}
+    draft.passed += [Judged(Candidate("new", "invent"), None, 1.0)] * draft.shares["invent"]
+    second = {order.method: order.samples for order in draft.orders(1)}
+    assert 0 < second["paraphrase"] < first["paraphrase"]
+    assert second["invent"] >= draft.shares["paraphrase"]

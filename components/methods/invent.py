@@ -12,8 +12,8 @@ from components.text.rules import invention_fault
 from components.text.spans import find_spans
 from components.workbench import Workbench
 
-SAMPLING = Sampling(temperature=0.85)
-SAMPLES_A_PROMPT, COMPANIONS, NEIGHBOURHOOD = 12, 2, 12
+SAMPLING = Sampling(temperature=0.95)
+SAMPLES_A_PROMPT, MOST_COMPANIONS, NEIGHBOURHOOD = 12, 2, 12
 
 
 class Invention:
@@ -31,7 +31,7 @@ class Invention:
 
 
 def requests(order: Order, bench: Workbench) -> Iterator[tuple[Masked, Request]]:
-    """The row itself, with other rows of its class that change from prompt to prompt."""
+    """The row, alone or with others of its class: they steady answers, but also narrow them."""
     draft, label = order.draft, order.draft.task.label
     assert label is not None
     others = [
@@ -41,7 +41,9 @@ def requests(order: Order, bench: Workbench) -> Iterator[tuple[Masked, Request]]
     ]
     count = -(-order.samples // SAMPLES_A_PROMPT)
     for i in range(count):
-        drawn = bench.random.sample(others, min(COMPANIONS, len(others)))
+        drawn = bench.random.sample(
+            others, bench.random.randint(0, min(MOST_COMPANIONS, len(others)))
+        )
         rows = [draft.passage.masked, *(mask(t, find_spans(t, keep=bench.keep)) for t in drawn)]
         prompt, shown = invent_prompt(bench.classes.names[label], rows)
         longest = max(shown.text.split(" | "), key=len)

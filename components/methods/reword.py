@@ -15,7 +15,7 @@ from components.text.words import fingerprint, rewording, with_ending_of
 from components.workbench import Workbench
 
 SAMPLING = Sampling(top_p=0.9, temperature=0.75)
-SAME_MEANING = 0.6
+SAME_MEANING = 0.7
 NEAR_CLEAN = 0.75  # from the MCPG paper
 
 

@@ -1,9 +1,14 @@
 """The CPU's inner loops. Each would take PyTorch several passes over memory; Numba needs one."""
 
+from math import factorial
+
 import numpy as np
 from numba import njit
 
 kernel = njit(fastmath=True, cache=True, nogil=True, error_model="numpy")
+LOG2_E = np.float32(np.log2(np.e))
+EXP2_SERIES = np.float32([np.log(2) ** n / factorial(n) for n in range(6, -1, -1)])
+GELU_LINEAR, GELU_CUBIC = np.float32(np.sqrt(8 / np.pi) * np.array([1, 0.044715]))
 
 
 @kernel
@@ -85,7 +90,45 @@ def softmax(rows: np.ndarray, count: int) -> None:
         for i in range(count):
             most = max(most, rows[row, i])
         for i in range(count):
-            rows[row, i] = np.exp(max(rows[row, i] - most, np.float32(-30)))
+            rows[row, i] = exp(rows[row, i] - most)
             total += rows[row, i]
         for i in range(count):
             rows[row, i] /= total
+
+
+@kernel
+def exp(x: np.float32) -> np.float32:
+    """Unlike the C library's, this vectorises."""
+    power = min(max(x, np.float32(-30)), np.float32(30)) * LOG2_E
+    whole, rest = np.rint(power), np.float32(0)
+    for i in range(len(EXP2_SERIES)):
+        rest = rest * (power - whole) + EXP2_SERIES[i]
+    return rest * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+
+
+@kernel
+def gated_gelu(inner: np.ndarray) -> np.ndarray:
+    """GELU's tanh form of each row's first half, times its second."""
+    width = inner.shape[1] // 2
+    found = np.empty((len(inner), width), np.float32)
+    for row in range(len(inner)):
+        gates, values = inner[row, :width], inner[row, width:]
+        for i in range(width):
+            x = gates[i]
+            odds = exp(-x * (GELU_LINEAR + GELU_CUBIC * x * x))
+            found[row, i] = values[i] * x / (np.float32(1) + odds)
+    return found
+
+
+@kernel
+def normalised(rows: np.ndarray, weight: np.ndarray, epsilon: float) -> np.ndarray:
+    """RMS normalisation."""
+    found = np.empty_like(rows)
+    for row in range(len(rows)):
+        squares = np.float32(0)
+        for i in range(len(weight)):
+            squares += rows[row, i] * rows[row, i]
+        factor = np.float32(1 / np.sqrt(squares / len(weight) + epsilon))
+        for i in range(len(weight)):
+            found[row, i] = rows[row, i] * factor * weight[i]
+    return found

@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 PLACES = 64
 FOLD_IN_STEPS, TOPIC_PRIOR = 8, 0.1
+ALIGNMENT_SHARPNESS, OWN_SHARE = 12, 0.3
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class MSFNet(nn.Module):
         self.narrow = nn.Sequential(
             nn.LayerNorm(shape.word_width), nn.Linear(shape.word_width, width)
         )
-        self.overlap = nn.Linear(1, width)
+        self.overlap, self.gap = nn.Linear(1, width), nn.Linear(2 * width, width)
         self.gru = nn.ModuleList(nn.GRU(width, width // 2, batch_first=True) for _ in range(2))
         self.segment, self.position = nn.Embedding(2, width), nn.Embedding(PLACES, width)
         nn.init.normal_(self.segment.weight, std=0.1)
@@ -57,10 +58,10 @@ class MSFNet(nn.Module):
     def forward(self, first: Sequence[Sentence], second: Sequence[Sentence]) -> Tensor:
         """Two logits a pair: for the same meaning, and for the same intent."""
         vectors, present, topics = self.read([*first, *second])
+        share = (present / present.sum(1, keepdim=True))[..., None]
+        means = (vectors * share).sum(1)
         # Each text meets the other of its pair, so that both sides share every weight.
-        unit = nn.functional.normalize(vectors, dim=2)
-        closest = (unit @ other(unit).mT).masked_fill(~other(present)[:, None], -1).amax(2)
-        x = self.dropout(self.narrow(vectors) + self.overlap(4 * closest[..., None] - 2))
+        x = self.dropout(self.aligned(vectors, means, present))
 
         themed = torch.cat([self.bi_gru(x, present), topics[:, None].expand(-1, x.shape[1], -1)], 2)
 
@@ -73,14 +74,23 @@ class MSFNet(nn.Module):
 
         found = self.topic_attention(x, other(themed), other(themed), ~other(present), False)[0]
         compared = self.feed_forward(torch.cat([x, found, x * found], 2))
-        x = self.norms[2](found + self.dropout(compared))
+        x = self.norms[2](x + found + self.dropout(compared))
 
-        share = (present / present.sum(1, keepdim=True))[..., None]
         pooled = torch.cat([(x * share).sum(1), x.masked_fill(share == 0, -9).amax(1)], 1)
-        (a, b), means = pooled.chunk(2), (vectors * share).sum(1).chunk(2)
-        cosine = torch.cosine_similarity(means[0], means[1])[:, None]
+        (a, b), (mean_a, mean_b) = pooled.chunk(2), means.chunk(2)
+        cosine = torch.cosine_similarity(mean_a, mean_b)[:, None]
         logits: Tensor = self.head(torch.cat([a + b, (a - b).abs(), 8 * cosine - 4], 1))
         return logits
+
+    def aligned(self, vectors: Tensor, means: Tensor, present: Tensor) -> Tensor:
+        """Each word, mostly as its difference from its match: that carries over to new topics."""
+        unit = nn.functional.normalize(vectors - means[:, None], dim=2)
+        likeness = (unit @ other(unit).mT).masked_fill(~other(present)[:, None], -9)
+        x = self.narrow(vectors)
+        gap = x - (ALIGNMENT_SHARPNESS * likeness).softmax(2) @ other(x)
+        x = OWN_SHARE * x + self.gap(torch.cat([gap, gap.abs()], 2))
+        found: Tensor = x + self.overlap(4 * likeness.amax(2, keepdim=True) - 2)
+        return found
 
     def read(self, sentences: Sequence[Sentence]) -> tuple[Tensor, Tensor, Tensor]:
         """Word vectors, which of them are not padding, and each sentence's topics."""

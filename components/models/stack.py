@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +14,7 @@ from components.models.checkpoint import Checkpoint
 from components.models.precision import Hardware
 
 NOWHERE = -1
+TANH_GELU = "gelu_pytorch_tanh"  # the same as gelu_new, in one pass
 
 
 @dataclass
@@ -45,18 +47,7 @@ class Context:
         return (2 * heads * slots + within).flatten(), bias
 
 
-class Gelu(nn.Module):
-    """GELU's tanh form, written with a sigmoid where that is twice as fast."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        if x.requires_grad or x.is_cuda:
-            return nn.functional.gelu(x, approximate="tanh")
-        return (x * x).mul_(0.0713548163).add_(1.5957691216).mul_(x).sigmoid_().mul_(x)
-
-
 class Norm(nn.Module):
-    """RMS normalisation. On a CPU, PyTorch's own makes twice the passes."""
-
     def __init__(self, weight: Tensor, epsilon: float) -> None:
         super().__init__()
         self.weight, self.epsilon = nn.Buffer(weight.clone()), epsilon
@@ -64,8 +55,7 @@ class Norm(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if x.is_cuda:
             return nn.functional.rms_norm(x, self.weight.shape, self.weight, self.epsilon)
-        squares = torch.linalg.vector_norm(x, dim=1, keepdim=True).square_().div_(x.shape[1])
-        return (x * self.weight).mul_(squares.add_(self.epsilon).rsqrt_())
+        return torch.from_numpy(kernels.normalised(x.numpy(), self.weight.numpy(), self.epsilon))
 
 
 class Layer(nn.Module):
@@ -73,8 +63,8 @@ class Layer(nn.Module):
         super().__init__()
         config, block = weights.config, f"{side}.block.{index}.layer"
         self.index, self.heads, self.gated = index, config.num_heads, config.is_gated_act
-        named = config.dense_act_fn
-        self.activation = Gelu() if named == "gelu_new" else ACT2FN[named]
+        self.activation = ACT2FN[config.dense_act_fn.replace("gelu_new", TANH_GELU)]
+        self.has_kernel = self.gated and config.dense_act_fn == "gelu_new"
 
         def fused(part: str, *names: str) -> nn.Module:
             return hardware.linear(torch.cat([weights[f"{block}.{part}.{n}"] for n in names]))
@@ -100,12 +90,15 @@ class Layer(nn.Module):
         if memory is not None:
             queries = self.cross_q(self.norms[1](x)).unflatten(1, (self.heads, -1))
             x += self.cross_out(memory.attend(self.index, queries))
-        inner = self.up(self.norms[-1](x))
-        if self.gated:
-            gate, inner = inner.chunk(2, dim=1)
-            x += self.down(self.activation(gate).mul_(inner))
-        else:
-            x += self.down(self.activation(inner))
+        x += self.down(self.activated(self.up(self.norms[-1](x))))
+
+    def activated(self, inner: Tensor) -> Any:
+        if self.has_kernel and inner.is_cpu:
+            return torch.from_numpy(kernels.gated_gelu(inner.numpy()))
+        if not self.gated:
+            return self.activation(inner)
+        gate, inner = inner.chunk(2, dim=1)
+        return self.activation(gate).mul_(inner)
 
 
 class Stack(nn.Module):

@@ -9,7 +9,6 @@ from transformers import T5ForConditionalGeneration
 from components.batching import like_lengths
 from components.models.checkpoint import Checkpoint
 from components.models.hub import loading
-from components.models.stack import Gelu
 
 # A CPU pays for padding, and gains nothing from batches larger than this.
 ENCODER_TOKENS = {"cpu": 240, "cuda": 20_000}
@@ -27,7 +26,7 @@ class ControlledT5(nn.Module):
         config = self.t5.config
         if config.dense_act_fn == "gelu_new":
             for block in (*self.t5.encoder.block, *self.t5.decoder.block):
-                block.layer[-1].DenseReluDense.act = Gelu()
+                block.layer[-1].DenseReluDense.act = nn.GELU("tanh")
         self.projection = nn.Linear(embedding_width, config.d_model, bias=False)
         nn.init.normal_(self.projection.weight, std=0.1)  # the scale of T5's encoder states
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from math import sqrt
 from random import Random
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from components.retriever import nearest
 from components.training.corpus import Corpus
 from components.training.near_misses import near_miss
 
-ROWS_A_CLASS, PAIRS_A_SOURCE, NEIGHBOURS = 8, 3, 12
+ROWS_A_CLASS, PAIRS_A_SOURCE, NEIGHBOURS = 8, 8, 12
 
 
 class Judgement(NamedTuple):
@@ -47,24 +48,23 @@ def from_pairs(
     if not sources:
         return
     vectors = embed(sources)
+    has_misses = not all(same for _, _, same in pairs)
     for a, vector, near in zip(
         sources, vectors, nearest(vectors, vectors, NEIGHBOURS), strict=True
     ):
-        related = [sources[i] for i in near if sources[i] != a] or [a]
-        alike = [b for b, same in chosen[a] if same]
-        yield from (Judgement(a, b, MEANING, same) for b, same in chosen[a])
-        yield from (Judgement(b, c, MEANING, True) for b, c in zip(alike, alike[1:], strict=False))
-        for b in alike:
+        alike, unlike = ([b for b, same in chosen[a] if same == wanted] for wanted in (True, False))
+        if not has_misses:
             # The edit is made to a rewording, so shared words alone do not give a miss away.
-            if miss := near_miss(b, related, random):
-                yield Judgement(a, miss, MEANING, False)
-                if random.random() < 0.3:
-                    yield Judgement(b, miss, MEANING, False)
+            related = [sources[i] for i in near if sources[i] != a] or [a]
+            unlike = [miss for b in alike if (miss := near_miss(b, related, random))]
+        yield from (Judgement(a, b, MEANING, b in alike) for b in alike + unlike)
+        yield from (Judgement(b, c, MEANING, True) for b, c in pairwise(alike))
+        yield from (Judgement(random.choice(alike), b, MEANING, False) for b in unlike if alike)
         if random.random() < 0.1:
             yield Judgement(a, a, MEANING, True)
         # A close neighbour may well mean the same; one further off does not.
         apart = [sources[i] for i in near if vectors[i] @ vector < 0.7]
-        if apart and random.random() < 0.4:
+        if apart and random.random() < 0.2:
             yield Judgement(a, chosen[random.choice(apart[:3])][0][0], MEANING, False)
 
 

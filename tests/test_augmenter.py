@@ -228,10 +228,10 @@ def test_rasa_examples_keep_their_entities_and_gain_no_unmarked_one(augmenter, t
     (tmp_path / "a.yml").write_text(
         "nlu:\n- intent: order\n  examples: |\n"
         '    - i would like to buy a [big]{"entity": "size", "value": "large"} pizza\n'
-        "    - can i get a big pizza\n"
+        "    - i would like to order a big pizza\n"
     )
     source = Source.read(tmp_path / "a.yml")
-    merge = local.augment(augmenter._models, source, make_plan(source, Settings(3)))
+    merge = local.augment(augmenter._models, source, make_plan(source, Settings(3, keep=("big",))))
     Writer(tmp_path / "b.yml", layout_of(source, merge.plan)).write(merge.all_rows())
     new = (tmp_path / "b.yml").read_text().splitlines()[5:]
     assert any('[big]{"entity": "size", "value": "large"}' in line for line in new)

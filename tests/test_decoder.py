@@ -1,4 +1,6 @@
+import sys
 from copy import deepcopy
+from subprocess import check_output
 
 import pytest
 import torch
@@ -124,3 +126,25 @@ def test_sampling_follows_the_seed_and_never_returns_a_cut_off_text(tiny_t5):
     assert len(first[0][0]) < len(first[1][0])
     assert all(END not in tokens for samples in first for tokens in samples)
     assert generator.generate(requests, 0) == [[], []]
+
+
+KERNEL_DIGEST = """
+import zlib, numpy as np
+from components.models import kernels
+random = np.random.default_rng(0)
+floats = lambda *shape: random.standard_normal(shape, "f")
+store = (floats(99, 2, 4, 64).view("u4") >> 16).astype("u2")
+places = random.integers(0, 99, (9, 70))
+attended = kernels.attend(floats(9, 4, 64), store, places, floats(1, 4, 70))
+rows, unsigned = floats(9, 200), np.empty((9, 200), "u1")
+found = [attended, kernels.gated_gelu(rows), kernels.normalised(rows, rows[0], 1e-6), unsigned]
+found += [*kernels.round_weights(rows), kernels.round_inputs(rows, rows[0] / 9 + 128, unsigned)]
+print(*map(zlib.crc32, found))
+"""
+
+
+def test_kernels_give_the_same_bits_when_compiled_and_when_cached(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    compiled, cached = (check_output([sys.executable, "-c", KERNEL_DIGEST]) for _ in range(2))
+    assert list(tmp_path.rglob("*.nbc"))
+    assert compiled == cached

@@ -6,12 +6,14 @@ import numpy as np
 from numba import njit
 
 kernel = njit(fastmath=True, cache=True, nogil=True, error_model="numpy")
+# Compiled apart, a part could add in another order on the first run than from the cache.
+part = njit(inline="always")
 LOG2_E = np.float32(np.log2(np.e))
 EXP2_SERIES = np.float32([np.log(2) ** n / factorial(n) for n in range(6, -1, -1)])
 GELU_LINEAR, GELU_CUBIC = np.float32(np.sqrt(8 / np.pi) * np.array([1, 0.044715]))
 
 
-@kernel
+@part
 def largest(values: np.ndarray) -> np.float32:
     """The greatest magnitude. Floats order as their bits do, and integers vectorise better."""
     most = np.int32(1 << 26)  # tiny, yet safe to divide by
@@ -52,7 +54,7 @@ def round_inputs(rows: np.ndarray, offsets: np.ndarray, unsigned: np.ndarray) ->
     return scales
 
 
-@kernel
+@part
 def widened(bf16: np.uint16) -> np.float32:
     return np.uint32(np.uint32(bf16) << 16).view(np.float32)
 
@@ -83,7 +85,7 @@ def attend(
     return found
 
 
-@kernel
+@part
 def softmax(rows: np.ndarray, count: int) -> None:
     for row in range(len(rows)):
         most, total = rows[row, 0], np.float32(0)
@@ -96,7 +98,7 @@ def softmax(rows: np.ndarray, count: int) -> None:
             rows[row, i] /= total
 
 
-@kernel
+@part
 def exp(x: np.float32) -> np.float32:
     """Unlike the C library's, this vectorises."""
     power = min(max(x, np.float32(-30)), np.float32(30)) * LOG2_E

@@ -9,8 +9,8 @@ kernel = njit(fastmath=True, cache=True, nogil=True, error_model="numpy")
 # Compiled apart, a part could add in another order on the first run than from the cache.
 part = njit(inline="always")
 LOG2_E = np.float32(np.log2(np.e))
-EXP2_SERIES = np.float32([np.log(2) ** n / factorial(n) for n in range(6, -1, -1)])
-GELU_LINEAR, GELU_CUBIC = np.float32(np.sqrt(8 / np.pi) * np.array([1, 0.044715]))
+EXP2_SERIES = np.array([np.log(2) ** n / factorial(n) for n in range(6, -1, -1)], np.float32)
+GELU_LINEAR, GELU_CUBIC = (np.float32(np.sqrt(8 / np.pi) * each) for each in (1, 0.044715))
 
 
 @part

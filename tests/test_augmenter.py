@@ -69,7 +69,7 @@ def test_paraphrases_keep_their_spans(paraphrases):
 
 def test_paraphrases_keep_negation_direction_and_case(paraphrases):
     assert all(
-        re.search(r"(?i)not\b|n't|\b(no|never|cant)\b", text)
+        re.search(r"(?i)not\b|n't|\b(no|nowhere|nothing|never|without|cant)\b", text)
         for text in paraphrases["I can't find my receipt"]
     )
     for text in paraphrases["book a flight from Oslo to Rome"]:

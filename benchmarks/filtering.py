@@ -58,4 +58,5 @@ if __name__ == "__main__":
     for folder in given.folders:
         models = Loader(ModelChoice.of(msfnet=folder))
         scorers[folder or "shipped"] = partial(local.match, models), SAME_MEANING
-    print(pd.DataFrame({name: measured(*each, rows) for name, each in scorers.items()}).T.round(1))
+    table = pd.DataFrame({name: measured(*each, rows) for name, each in scorers.items()})
+    print(table.T.round(1).to_string())

@@ -83,7 +83,7 @@ class MSFNet(nn.Module):
         return logits
 
     def aligned(self, vectors: Tensor, means: Tensor, present: Tensor) -> Tensor:
-        """Each word, mostly as its difference from its match: that carries over to new topics."""
+        """Each word, mostly as its difference from its match in the other text."""
         unit = nn.functional.normalize(vectors - means[:, None], dim=2)
         likeness = (unit @ other(unit).mT).masked_fill(~other(present)[:, None], -9)
         x = self.narrow(vectors)

@@ -124,7 +124,7 @@ def train_worker(config: dict[str, Any]) -> None:
             ramp = min((done() + 1 / steps) / WARM_UP, 1 - done())
             optimizer.param_groups[0]["lr"] = course.learning_rate * ramp
             batch = course.batches[(progress.steps * workers + rank) % len(course.batches)]
-            loss, examples = parallel(batch)
+            loss, examples, _ = parallel(batch)
             loss.backward()
             nn.utils.clip_grad_norm_(weights, 1.0)
             optimizer.step()
@@ -137,10 +137,8 @@ def train_worker(config: dict[str, Any]) -> None:
             progress.seconds += seconds / workers
             if rank == 0:
                 config["news"].put(done())
-        scores = {
-            "loss": round(sum(losses) / len(losses), 4),
-            "validation_loss": validate(learner, course.validation[rank::workers]),
-        }
+        scores = {"loss": round(sum(losses) / len(losses), 4)}
+        scores |= validate(learner, course.validation[rank::workers])
         if rank == 0:
             said = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in scores.items())
             config["news"].put(f"{progress.examples:,} examples: {said}")
@@ -163,10 +161,16 @@ def resume(learner: nn.Module, optimizer: torch.optim.Optimizer) -> Progress:
 
 
 @torch.no_grad()
-def validate(learner: nn.Module, batches: Any) -> float | None:
+def validate(learner: nn.Module, batches: Any) -> dict[str, float]:
     learner.eval()
-    total, count = summed(sum(learner(batch)[0].item() for batch in batches), len(batches))
-    return round(total / count, 4) if count else None
+    answers = [learner(batch) for batch in batches]
+    count, loss, accuracy = summed(
+        sum(each.examples for each in answers),
+        sum(each.examples * float(each.loss) for each in answers),
+        sum(each.examples * float(each.accuracy) for each in answers),
+    )
+    totals = {"validation_accuracy": accuracy, "validation_loss": loss}
+    return {name: round(total / count, 4) for name, total in totals.items() if count}
 
 
 def summed(*values: float) -> list[float]:

@@ -1,7 +1,8 @@
 """`rayphrase train`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
@@ -38,6 +39,22 @@ class Training:
         print(f"Wrote {folder}.")
 
 
+@dataclass
+class Network:
+    static: Annotated[
+        bool, Option("--static", help="Read word2vec vectors, not the encoder's token states.")
+    ] = False
+    published: Annotated[
+        bool, Option("--published", help="Static, with the paper's sizes and class resampling.")
+    ] = False
+    glove: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="Static, from this file's vectors.")
+    ] = None
+    without: Annotated[
+        Literal["topic", "attention"] | None, Option(help="Leave this module out.")
+    ] = None
+
+
 @app.command()
 @grouped
 def generator(
@@ -72,9 +89,8 @@ def msfnet(
     output: options.Folder,
     *,
     texts: Annotated[int, Option(min=20, help="About how many distinct texts to use.")] = 30_000,
-    static: Annotated[
-        bool, Option("--static", help="Read word2vec vectors, not the encoder's token states.")
-    ] = False,
+    epochs: Annotated[int, Option(min=1, max=1000, help="Passes over the pairs.")] = 3,
+    network: Network,
     training: Training,
     reading: options.Reading,
     ray: options.Ray,
@@ -84,15 +100,20 @@ def msfnet(
     from components.training.origin import Origin
 
     corpora, folder = read(data, reading, training), model_folder(output, "msfnet", data)
-    scratch = training.scratch or static
+    scratch = training.scratch or network != Network()
     origin = Origin.of("msfnet", training.start, scratch, encoder=training.encoder)
 
     from components.models.encoder import Encoder
     from components.models.precision import Hardware
-    from components.training.msfnet import msfnet_course
+    from components.training.msfnet import Design, msfnet_course
+    from rayphrase.terminal import progress_bar
 
     encoder = Encoder(origin.encoder, Hardware.choose(training.device))
-    course = msfnet_course(corpora, encoder, static, texts, training.seed, origin.trained)
+    design = Design(**vars(network))
+    with progress_bar("Preparing") as bar:
+        course = msfnet_course(
+            corpora, encoder, design, texts, training.seed, origin.trained, epochs, bar.advance
+        )
     training.run(course, folder, ray)
 
 

@@ -15,14 +15,14 @@ from components.models.folder import Trained
 from components.models.matcher import Matcher
 from components.models.precision import Hardware
 from components.models.t5 import ControlledT5
-from components.models.vocabulary import END, padded
-from components.protocols import MEANING
+from components.models.vocabulary import END, Vocabulary, padded
+from components.protocols import MEANING, vectors_of
 from components.settings import ModelChoice
 from components.training.corpus import Corpus
 from components.training.course import learnt
 from components.training.generator import GeneratorLearner, Packed, generator_course
 from components.training.lessons import draw_lessons
-from components.training.msfnet import msfnet_course
+from components.training.msfnet import Design, msfnet_course
 from components.training.origin import Origin
 from ray_jobs.cluster import Cluster
 from ray_jobs.train import fit
@@ -75,7 +75,7 @@ def test_answers_packed_in_one_row_have_the_loss_they_have_apart(tiny_t5, corpor
         if weight.requires_grad:
             weight.normal_(std=0.1)
     prompt, answers = [9, 8, END], [[5, 6, END], [7, 5, END]]
-    loss, examples = learner([Packed(prompt, "hello", answers)])
+    loss, examples, _ = learner([Packed(prompt, "hello", answers)])
 
     course.save(learner, tmp_path, {})
     model = ControlledT5.of(Checkpoint.of(Trained.read(tmp_path, "generator")))
@@ -136,7 +136,7 @@ def test_the_generator_learns_on_two_workers(ray_session, tiny_t5, corpora, tmp_
 
 def test_msfnet_learns_on_two_workers_and_survives_the_loss_of_one(ray_session, corpora, tmp_path):
     encoder = Encoder(SMALL_ENCODER, FP32)
-    course = msfnet_course(corpora, encoder, False, 600, seed=0)
+    course = msfnet_course(corpora, encoder, Design(), 600, seed=0)
     longer, log = replace(course, batches=course.batches * 8), Killer()
     fit(longer, tmp_path, None, "cpu", Cluster(workers=2), log)
 
@@ -151,7 +151,7 @@ def test_msfnet_learns_on_two_workers_and_survives_the_loss_of_one(ray_session, 
 
 def test_a_time_budget_ends_training_with_a_model_in_a_bucket(ray_session, corpora, bucket):
     encoder = Encoder(SMALL_ENCODER, FP32)
-    course = msfnet_course(corpora, encoder, True, 600, seed=0)
+    course = msfnet_course(corpora, encoder, Design(static=True), 600, seed=0)
     endless = replace(course, batches=course.batches * 500)
     fit(endless, folder := place(bucket("model")), 0.02, "cpu", Cluster(workers=1), Log())
 
@@ -163,7 +163,57 @@ def test_a_time_budget_ends_training_with_a_model_in_a_bucket(ray_session, corpo
     assert forwards == pytest.approx(backwards, abs=1e-3)
 
 
-def test_msfnet_refuses_data_with_nothing_to_tell_apart():
-    corpus = Corpus(classes={"only": ["hello there", "good morning"]})
+@pytest.mark.parametrize("without", [None, "topic", "attention"])
+def test_the_published_msfnet_learns_chinese_pairs_with_each_ablation(without):
+    things = "灯门窗车书水茶饭药票"
+    pairs = [(f"请买{a}{b}", f"我要{a}{c}", b == c) for a in things for b in things for c in {b, a}]
+    design = Design(published=True, without=without)
+    course = msfnet_course([Corpus(pairs=pairs)], Encoder(SMALL_ENCODER, FP32), design, 999, 0)
+    assert set(things) <= set(course.config["words"].split())
+    answers = [each.same for batch in course.batches for each in batch]
+    assert answers.count(True) == answers.count(False)
+
+    torch.manual_seed(0)
+    learner, batch = course.begin(FP32).eval(), course.batches[0]
+    optimizer, before = torch.optim.Adam(learner.parameters()), learner(batch).loss.item()
+    for _ in range(30):
+        optimizer.zero_grad()
+        learner(batch).loss.backward()
+        optimizer.step()
+    assert learner(batch).loss.item() < 0.9 * before
+    # Data-parallel training hangs on a weight that gets no gradient.
+    assert all(weight.grad is not None for weight in learner.parameters())
+
+
+def test_msfnet_starts_from_glove_vectors(tmp_path):
+    encoder, glove = Encoder(SMALL_ENCODER, FP32), tmp_path / "glove.txt"
+    glove.write_text('\ufefflamp\t1 2 3\r\n\n" 0 0 0\nnull 4 5 6\n\n', encoding="utf-8")
+    course = msfnet_course([PAIRS], encoder, Design(glove=glove), 600, seed=0)
+    lamp = course.config["words"].split().index("lamp") + 1
+    assert course.start["table.weight"][lamp].tolist() == [1, 2, 3]
+    for content in ("", "lamp 1 2 3\ndoor 1 2\n", "lamp nan 1\n", "a,b\n", "unicorn 1 2\n"):
+        glove.write_text(content)
+        with pytest.raises(InputError, match="vectors"):
+            msfnet_course([PAIRS], encoder, Design(glove=glove), 600, seed=0)
+
+
+def test_a_generator_for_mcpg_alone_hears_in_an_embedding_what_it_would_read(tiny_t5, corpora):
+    texts, origin = corpora[1].sentences, Origin(tiny_t5, SMALL_ENCODER, None)
+    learner = generator_course([Corpus(sentences=texts)], origin, 100, seed=0).begin(FP32)
+    prompts = padded(Vocabulary(tiny_t5).encode(texts))
+    memory, present = learner.model.memory(prompts, vectors_of(learner.encoder.encode(texts)))
+    read = (memory * present[..., None])[:, 1:].sum(1) / present[:, 1:].sum(1, keepdim=True)
+    assert torch.cosine_similarity(memory[:, 0], read - read.mean(0)).mean() > 0.5
+
+
+@pytest.mark.parametrize(
+    "corpus",
+    [
+        Corpus(classes={"only": ["hello there", "good morning"]}),
+        Corpus(pairs=[(a, b, False) for a, b, _ in PAIRS.pairs]),
+        Corpus(sentences=["hello there"]),
+    ],
+)
+def test_msfnet_refuses_data_with_nothing_to_tell_apart(corpus):
     with pytest.raises(InputError, match="two classes"):
-        msfnet_course([corpus], Encoder(SMALL_ENCODER, FP32), False, 100, seed=0)
+        msfnet_course([corpus], Encoder(SMALL_ENCODER, FP32), Design(), 100, seed=0)

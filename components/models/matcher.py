@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+import regex
 import torch
+from torch import Tensor
 
 from components.batching import like_lengths
 from components.models.folder import Trained
@@ -12,6 +14,7 @@ from components.protocols import Encoded
 from components.text.words import words
 
 BATCH_TOKENS = 2000
+HAN = regex.compile(r"\p{Han}")
 
 
 class Matcher:
@@ -24,9 +27,10 @@ class Matcher:
     @torch.inference_mode()
     def score(self, pairs: Sequence[tuple[Encoded, Encoded]], question: int) -> list[float]:
         """For each pair, the chance that its texts share their MEANING, or their INTENT."""
-        read = {e.text: sentence(e, self.ids, self.shape.static) for pair in pairs for e in pair}
+        states = {e.text: None if self.shape.static else e.states for pair in pairs for e in pair}
+        read = {text: sentence(text, each, self.ids) for text, each in states.items()}
         scores: dict[int, float] = {}
-        lengths = [max(len(a.states), len(b.states)) for a, b in pairs]
+        lengths = [max(len(read[each.text].tokens) for each in pair) for pair in pairs]
         for batch in like_lengths(lengths, BATCH_TOKENS):
             sides = ([read[pairs[i][side].text] for i in batch] for side in (0, 1))
             chances = self.network(*sides)[:, question].sigmoid()
@@ -38,6 +42,10 @@ def word_ids(vocabulary: str) -> dict[str, int]:
     return {word: index for index, word in enumerate(vocabulary.split(), start=1)}
 
 
-def sentence(encoded: Encoded, ids: dict[str, int], static: bool) -> Sentence:
-    known = torch.tensor([ids.get(word, 0) for word in words(encoded.text)] or [0])
-    return Sentence(known, None if static else encoded.states)
+def terms(text: str) -> list[str]:
+    """Chinese has no spaces between words, so each of its characters counts as one."""
+    return words(HAN.sub(r" \g<0> ", text))
+
+
+def sentence(text: str, states: Tensor | None, ids: dict[str, int]) -> Sentence:
+    return Sentence(torch.tensor([ids.get(term, 0) for term in terms(text)] or [0]), states)

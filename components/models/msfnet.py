@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -22,49 +22,80 @@ class Shape:
     width: int = 128
     heads: int = 4
     dropout: float = 0.1
+    gru_width: int = 64  # in each direction
+    alignment: bool = True  # ours, not the paper's
+    topic_module: bool = True
+    attention_module: bool = True
+
+
+PUBLISHED: dict[str, Any] = {"gru_width": 200, "dropout": 0.3, "alignment": False}
 
 
 class Sentence(NamedTuple):
     words: Tensor  # vocabulary ids; 0 is unknown
     states: Tensor | None
 
+    @property
+    def tokens(self) -> Tensor:
+        return self.words if self.states is None else self.states
+
 
 class MSFNet(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        width = shape.width
+        self.shape, width = shape, shape.width
         self.table = nn.Embedding(shape.vocabulary, shape.word_width) if shape.static else None
         self.word_topics = nn.Buffer(torch.zeros(shape.vocabulary, shape.topics))
         self.narrow = nn.Sequential(
             nn.LayerNorm(shape.word_width), nn.Linear(shape.word_width, width)
         )
-        self.overlap, self.gap = nn.Linear(1, width), nn.Linear(2 * width, width)
-        self.gru = nn.ModuleList(nn.GRU(width, width // 2, batch_first=True) for _ in range(2))
+        themed = 2 * shape.gru_width + shape.topics if shape.topic_module else width
+        if shape.alignment:
+            self.overlap, self.gap = nn.Linear(1, width), nn.Linear(2 * width, width)
+        if shape.topic_module:
+            self.gru = nn.ModuleList(
+                nn.GRU(width, shape.gru_width, batch_first=True) for _ in range(2)
+            )
+        if shape.attention_module:
+            self.add_attention(width, themed)
+        self.dropout = nn.Dropout(shape.dropout)
+        pooled = 4 * (width if shape.attention_module else themed)
+        self.head = nn.Sequential(nn.Linear(pooled + 1, width), nn.GELU(), nn.Linear(width, 2))
+
+    def add_attention(self, width: int, themed: int) -> None:
         self.segment, self.position = nn.Embedding(2, width), nn.Embedding(PLACES, width)
         nn.init.normal_(self.segment.weight, std=0.1)
         nn.init.normal_(self.position.weight, std=0.1)
-        self.self_attention = nn.MultiheadAttention(width, shape.heads, batch_first=True)
-        fused = width + shape.topics
+        self.self_attention = nn.MultiheadAttention(width, self.shape.heads, batch_first=True)
         self.topic_attention = nn.MultiheadAttention(
-            width, shape.heads, kdim=fused, vdim=fused, batch_first=True
+            width, self.shape.heads, kdim=themed, vdim=themed, batch_first=True
         )
         self.feed_forward = nn.Sequential(
             nn.Linear(3 * width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
         )
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(3))
-        self.dropout = nn.Dropout(shape.dropout)
-        self.head = nn.Sequential(nn.Linear(4 * width + 1, width), nn.GELU(), nn.Linear(width, 2))
 
     def forward(self, first: Sequence[Sentence], second: Sequence[Sentence]) -> Tensor:
         """Two logits a pair: for the same meaning, and for the same intent."""
         vectors, present, topics = self.read([*first, *second])
         share = (present / present.sum(1, keepdim=True))[..., None]
-        means = (vectors * share).sum(1)
+        means, shape = (vectors * share).sum(1), self.shape
         # Each text meets the other of its pair, so that both sides share every weight.
-        x = self.dropout(self.aligned(vectors, means, present))
+        x = self.aligned(vectors, means, present) if shape.alignment else self.narrow(vectors)
+        themed = x = self.dropout(x)
+        if shape.topic_module:
+            topics = topics[:, None].expand(-1, x.shape[1], -1)
+            themed = torch.cat([self.bi_gru(x, present), topics], 2)
+        x = self.attended(x, themed, present) if shape.attention_module else themed
 
-        themed = torch.cat([self.bi_gru(x, present), topics[:, None].expand(-1, x.shape[1], -1)], 2)
+        pooled = torch.cat([(x * share).sum(1), x.masked_fill(share == 0, -9).amax(1)], 1)
+        (a, b), (mean_a, mean_b) = pooled.chunk(2), means.chunk(2)
+        cosine = torch.cosine_similarity(mean_a, mean_b)[:, None]
+        logits: Tensor = self.head(torch.cat([a + b, (a - b).abs(), 8 * cosine - 4], 1))
+        return logits
 
+    def attended(self, x: Tensor, themed: Tensor, present: Tensor) -> Tensor:
+        """Words attend to the whole pair, then to the other text's Bi-GRU states and topics."""
         places = torch.arange(x.shape[1], device=x.device).clamp_max(PLACES - 1)
         x = x + self.position(places)
         own, theirs = (self.norms[0](x + segment) for segment in self.segment.weight)
@@ -75,12 +106,7 @@ class MSFNet(nn.Module):
         found = self.topic_attention(x, other(themed), other(themed), ~other(present), False)[0]
         compared = self.feed_forward(torch.cat([x, found, x * found], 2))
         x = self.norms[2](x + found + self.dropout(compared))
-
-        pooled = torch.cat([(x * share).sum(1), x.masked_fill(share == 0, -9).amax(1)], 1)
-        (a, b), (mean_a, mean_b) = pooled.chunk(2), means.chunk(2)
-        cosine = torch.cosine_similarity(mean_a, mean_b)[:, None]
-        logits: Tensor = self.head(torch.cat([a + b, (a - b).abs(), 8 * cosine - 4], 1))
-        return logits
+        return x
 
     def aligned(self, vectors: Tensor, means: Tensor, present: Tensor) -> Tensor:
         """Each word, mostly as its difference from its match in the other text."""
@@ -96,7 +122,7 @@ class MSFNet(nn.Module):
         """Word vectors, which of them are not padding, and each sentence's topics."""
         device = self.word_topics.device
         words = pad_sequence([s.words for s in sentences], batch_first=True).to(device)
-        rows = [s.words if s.states is None else s.states for s in sentences]
+        rows = [s.tokens for s in sentences]
         lengths = torch.tensor([len(row) for row in rows], device=device)
         given = pad_sequence(rows, batch_first=True).to(device)
         vectors = self.table(given) if self.table else given.float()

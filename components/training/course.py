@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from safetensors.torch import save
 from torch import Tensor, nn
@@ -13,11 +13,19 @@ from components.models.folder import write_trained
 from components.models.precision import Hardware
 
 
+class Answer(NamedTuple):
+    """How a learner did on a batch."""
+
+    loss: Tensor
+    examples: int
+    accuracy: Tensor  # over pairs, or over tokens
+
+
 @dataclass(frozen=True)
 class Course:
     kind: str
     config: dict[str, Any]
-    # Builds a module that maps a batch to its mean loss and its number of examples.
+    # Builds a module that maps a batch to an Answer.
     learner: Callable[[dict[str, Any], Hardware], nn.Module]
     batches: Sequence[Any]
     validation: Sequence[Any]

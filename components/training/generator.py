@@ -18,9 +18,10 @@ from components.models.precision import Hardware
 from components.models.t5 import ControlledT5
 from components.models.vocabulary import PAD, UNKNOWN, Vocabulary, padded
 from components.training.corpus import Corpus
-from components.training.course import Course
+from components.training.course import Answer, Course
 from components.training.lessons import Lesson, draw_lessons
 from components.training.origin import Origin
+from components.training.projection import fitted_projection
 
 RANK, SCALE = 16, 2
 # Gradients stop short of the encoder and of the decoder's first third, which saves a third of
@@ -51,7 +52,7 @@ class GeneratorLearner(nn.Module):
             add_adapter(model, config["scale"])
         self.model = hardware.prepare(model)
 
-    def forward(self, group: list[Packed]) -> tuple[Tensor, int]:
+    def forward(self, group: list[Packed]) -> Answer:
         def rows(tokens: Any, fill: int = PAD) -> Tensor:
             joined = [
                 [token for i, target in enumerate(lesson.targets) for token in tokens(i, target)]
@@ -78,8 +79,9 @@ class GeneratorLearner(nn.Module):
             use_cache=False,
         ).last_hidden_state
         logits = self.model.logits(states[answer >= 0])
-        loss = nn.functional.cross_entropy(logits, labels[answer >= 0])
-        return loss, sum(len(lesson.targets) for lesson in group)
+        loss = nn.functional.cross_entropy(logits, wanted := labels[answer >= 0])
+        examples = sum(len(lesson.targets) for lesson in group)
+        return Answer(loss, examples, (logits.argmax(1) == wanted).float().mean())
 
 
 def add_adapter(model: ControlledT5, scale: float) -> None:
@@ -108,6 +110,13 @@ def generator_course(
         raise InputError(
             "The training files hold no usable text; give rows of up to 300 characters."
         )
+    if start:
+        weights = Checkpoint.of(start).merged() if full else start.weights()
+    elif any(corpus.pairs or corpus.classes for corpus in corpora):
+        weights = {}  # so loud an embedding made `paraphrase` and `invent` worse
+    else:
+        texts = [lesson.embedded for lesson in training]
+        weights = {"projection.weight": fitted_projection(texts, base_model, encoder)}
     return Course(
         kind="generator",
         config={"base_model": base_model, "encoder": encoder, "scale": SCALE, "full": full},
@@ -115,7 +124,7 @@ def generator_course(
         batches=batches(training, vocabulary, random),
         validation=batches(validation, vocabulary, random),
         learning_rate=FULL_RATE if full else FURTHER_RATE if start else LEARNING_RATE,
-        start=(Checkpoint.of(start).merged() if full else start.weights()) if start else {},
+        start=weights,
     )
 
 

@@ -44,28 +44,34 @@ def from_pairs(
     pairs: Sequence[tuple[str, str, bool]], budget: int, embed: Embedder, random: Random
 ) -> Iterator[Judgement]:
     chosen = some_sources(pairs, budget, random)
-    sources = list(chosen)
-    if not sources:
-        return
-    vectors = embed(sources)
-    has_misses = not all(same for _, _, same in pairs)
-    for a, vector, near in zip(
-        sources, vectors, nearest(vectors, vectors, NEIGHBOURS), strict=True
-    ):
-        alike, unlike = ([b for b, same in chosen[a] if same == wanted] for wanted in (True, False))
-        if not has_misses:
-            # The edit is made to a rewording, so shared words alone do not give a miss away.
-            related = [sources[i] for i in near if sources[i] != a] or [a]
-            unlike = [miss for b in alike if (miss := near_miss(b, related, random))]
+    made = made_misses(chosen, embed, random) if all(same for _, _, same in pairs) else None
+    for a, partners in chosen.items():
+        alike, unlike = ([b for b, same in partners if same == wanted] for wanted in (True, False))
+        unlike = next(made) if made else unlike
         yield from (Judgement(a, b, MEANING, b in alike) for b in alike + unlike)
         yield from (Judgement(b, c, MEANING, True) for b, c in pairwise(alike))
         yield from (Judgement(random.choice(alike), b, MEANING, False) for b in unlike if alike)
-        if random.random() < 0.1:
+        if alike and random.random() < 0.1:
             yield Judgement(a, a, MEANING, True)
+
+
+def made_misses(
+    chosen: dict[str, list[tuple[str, bool]]], embed: Embedder, random: Random
+) -> Iterator[list[str]]:
+    """For each source of a file that holds only paraphrases, texts that mean something else."""
+    sources = list(chosen)
+    vectors = embed(sources)
+    for a, vector, near in zip(
+        sources, vectors, nearest(vectors, vectors, NEIGHBOURS), strict=True
+    ):
+        # The edit is made to a rewording, so shared words alone do not give a miss away.
+        related = [sources[i] for i in near if sources[i] != a] or [a]
+        misses = [miss for b, _ in chosen[a] if (miss := near_miss(b, related, random))]
         # A close neighbour may well mean the same; one further off does not.
         apart = [sources[i] for i in near if vectors[i] @ vector < 0.7]
         if apart and random.random() < 0.2:
-            yield Judgement(a, chosen[random.choice(apart[:3])][0][0], MEANING, False)
+            misses.append(chosen[random.choice(apart[:3])][0][0])
+        yield misses
 
 
 def some_sources(

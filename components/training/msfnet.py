@@ -1,32 +1,57 @@
-"""Fits MSF-Net's topics and word vectors with gensim, and sets out its training."""
+"""Sets out MSF-Net's training."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import partial
+from pathlib import Path
 from random import Random
 from typing import Any
 
 import torch
-from gensim.corpora import Dictionary
-from gensim.models import LdaModel, Word2Vec
+from pandas import DataFrame
 from torch import Tensor, nn
 
-from components.batching import like_lengths
+from components.batching import groups, like_lengths
 from components.errors import InputError
 from components.models.encoder import Encoder
 from components.models.folder import Trained
 from components.models.matcher import sentence, word_ids
-from components.models.msfnet import MSFNet, Sentence, Shape
+from components.models.msfnet import PUBLISHED, MSFNet, Sentence, Shape
 from components.models.precision import Hardware
 from components.protocols import Encoded, vectors_of
-from components.text.words import is_function_word, words
 from components.training.corpus import Corpus
-from components.training.course import Course
+from components.training.course import Answer, Course
 from components.training.judgements import Judgement, draw_judgements
+from components.training.lexicon import Lexicon, read_glove
 
-VOCABULARY, STATIC_WIDTH = 50_000, 300
-BATCH_TOKENS, EPOCHS, SMOOTHING = 500, 3, 0.04
+BATCH_TOKENS, ENCODE_AT_ONCE, SMOOTHING = 500, 2000, 0.04
 LEARNING_RATE, FURTHER_RATE = 1.5e-3, 7e-4
+
+
+@dataclass(frozen=True)
+class Design:
+    """How a new network differs from the shipped one."""
+
+    static: bool = False
+    published: bool = False
+    glove: Path | None = None
+    without: str | None = None  # "topic" or "attention"
+
+    def first_weights(
+        self, lexicon: Lexicon, encoder: Encoder, glove: DataFrame | None
+    ) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        static = self.static or self.published or glove is not None
+        table = {"table.weight": lexicon.vectors(glove)} if static else {}
+        width = table["table.weight"].shape[1] if static else encoder.width
+        shape = replace(
+            Shape(len(lexicon.words) + 1, width, static, **PUBLISHED if self.published else {}),
+            topic_module=self.without != "topic",
+            attention_module=self.without != "attention",
+        )
+        config = {"encoder": None if static else encoder.name, "shape": asdict(shape)}
+        weights = {"word_topics": lexicon.topics(shape.topics)} | table
+        return config | {"words": " ".join(lexicon.words)}, weights
 
 
 class MatcherLearner(nn.Module):
@@ -40,12 +65,13 @@ class MatcherLearner(nn.Module):
         self.sentences = sentences
         self.model = MSFNet(Shape(**config["shape"])).to(hardware.device)
 
-    def forward(self, batch: list[Judgement]) -> tuple[Tensor, int]:
+    def forward(self, batch: list[Judgement]) -> Answer:
         first, second, questions, same = zip(*batch, strict=True)
         logits = self.model([*map(self.sentence, first)], [*map(self.sentence, second)])
         answers = logits[range(len(batch)), list(questions)]
         wanted = answers.new_tensor(same) * (1 - SMOOTHING) + SMOOTHING / 2
-        return nn.functional.binary_cross_entropy_with_logits(answers, wanted), len(batch)
+        loss = nn.functional.binary_cross_entropy_with_logits(answers, wanted)
+        return Answer(loss, len(batch), ((answers > 0) == (wanted > 0.5)).float().mean())
 
     def sentence(self, text: str) -> Sentence:
         ids, states = self.sentences[text]
@@ -55,12 +81,14 @@ class MatcherLearner(nn.Module):
 def msfnet_course(
     corpora: Sequence[Corpus],
     encoder: Encoder,
-    static: bool,
+    design: Design,
     texts: int,
     seed: int,
     start: Trained | None = None,
+    epochs: int = 3,
+    advance: Callable[[float], None] = lambda share: None,
 ) -> Course:
-    random = Random(seed)
+    random, glove = Random(seed), read_glove(design.glove) if design.glove else None
     encoded: dict[str, Encoded] = {}
 
     def embed(wanted: Sequence[str]) -> Tensor:
@@ -72,68 +100,50 @@ def msfnet_course(
     training = draw_judgements([part[0] for part in parts], texts, embed, random)
     validation = draw_judgements([part[1] for part in parts], texts // 20, embed, random)
     if len({judgement.same for judgement in training}) < 2:
-        raise InputError("MSF-Net needs pairs (columns a and b) or rows of two classes or more.")
-    embed([text for judgement in training + validation for text in judgement[:2]])
-
-    if start:
-        config, weights = (
-            {k: start.config[k] for k in ("encoder", "shape", "words")},
-            start.weights(),
+        raise InputError(
+            "MSF-Net needs pairs (columns a and b) of which some are paraphrases, "
+            "or rows of two classes or more."
         )
+    used = list(dict.fromkeys(text for each in training + validation for text in each[:2]))
+    if start:
+        config = {name: start.config[name] for name in ("encoder", "shape", "words")}
+        weights = start.weights()
     else:
-        documents = [words(text) for text in dict.fromkeys(t for j in training for t in j[:2])]
-        config, weights = fitted_words(documents, encoder, static, seed)
+        lexicon = Lexicon(list(dict.fromkeys(t for each in training for t in each[:2])), seed)
+        config, weights = design.first_weights(lexicon, encoder, glove)
     ids, static = word_ids(config["words"]), config["shape"]["static"]
+    for number, some in enumerate(groups([] if static else used, ENCODE_AT_ONCE)):
+        advance(number * ENCODE_AT_ONCE / len(used))
+        embed(some)
+    read = {text: sentence(text, None if static else encoded[text].states, ids) for text in used}
     # As NumPy arrays, the states reach every worker of a machine without being copied.
     sentences = {
-        text: tuple(part if part is None else part.numpy() for part in sentence(each, ids, static))
-        for text, each in encoded.items()
+        text: (words.tolist(), None if states is None else states.numpy())
+        for text, (words, states) in read.items()
     }
 
     def batches(judgements: list[Judgement]) -> list[list[Judgement]]:
         mixed = random.sample(judgements, len(judgements))
-        lengths = [max(len(encoded[text].states) for text in each[:2]) for each in mixed]
+        lengths = [max(len(read[text].tokens) for text in each[:2]) for each in mixed]
         found = [[mixed[i] for i in batch] for batch in like_lengths(lengths, BATCH_TOKENS)]
         return random.sample(found, len(found))
 
+    passes = (resampled(training, random) if design.published else training for _ in range(epochs))
     return Course(
         kind="msfnet",
         config=config,
         learner=partial(MatcherLearner, sentences),
-        batches=[batch for _ in range(EPOCHS) for batch in batches(training)],
+        batches=[batch for judgements in passes for batch in batches(judgements)],
         validation=batches(validation),
         learning_rate=FURTHER_RATE if start else LEARNING_RATE,
         start=weights,
     )
 
 
-def fitted_words(
-    documents: list[list[str]], encoder: Encoder, static: bool, seed: int
-) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """The config and first weights of a new network."""
-    dictionary = Dictionary(documents)
-    dictionary.filter_extremes(
-        no_below=min(3, len(documents) // 1000), no_above=1, keep_n=VOCABULARY
-    )
-    vocabulary = [dictionary[i] for i in range(len(dictionary))]
-    shape = Shape(len(vocabulary) + 1, STATIC_WIDTH if static else encoder.width, static)
-    topics = {"word_topics": word_topics(documents, dictionary, shape.topics, seed)}
-    table = {"table.weight": word_vectors(documents, vocabulary, seed)} if static else {}
-    config = {"encoder": None if static else encoder.name, "shape": asdict(shape)}
-    return config | {"words": " ".join(vocabulary)}, topics | table
-
-
-def word_topics(documents: list[list[str]], dictionary: Any, topics: int, seed: int) -> Tensor:
-    """For each word, its likelihood under each topic, up to a factor."""
-    bags = [dictionary.doc2bow([w for w in each if not is_function_word(w)]) for each in documents]
-    lda = LdaModel(
-        bags, topics, dictionary, passes=1, iterations=20, eval_every=0, random_state=seed
-    )
-    likelihood = nn.functional.normalize(torch.tensor(lda.get_topics()).T, p=1, dim=1)
-    likelihood[[is_function_word(dictionary[i]) for i in range(len(dictionary))]] = 0
-    return nn.functional.pad(likelihood, (0, 0, 1, 0))
-
-
-def word_vectors(documents: list[list[str]], vocabulary: list[str], seed: int) -> Tensor:
-    model = Word2Vec(documents, vector_size=STATIC_WIDTH, min_count=1, sg=1, workers=1, seed=seed)
-    return nn.functional.pad(torch.tensor(model.wv[vocabulary]), (0, 0, 1, 0))
+def resampled(judgements: list[Judgement], random: Random) -> list[Judgement]:
+    """As many of each answer as there are of the rarest."""
+    classes = defaultdict(list)
+    for each in judgements:
+        classes[each.same].append(each)
+    rarest = min(map(len, classes.values()))
+    return [each for some in classes.values() for each in random.sample(some, rarest)]

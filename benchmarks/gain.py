@@ -116,9 +116,10 @@ def measured(kind, draw, made, skewed, steps):
         return judged(draw, made)
     if kind == "finetuned":
         return gains(partial(finetuned, steps=steps), draw, made, skewed, [])
-    encoder = {"frozen": FROZEN_ENCODER, "own_encoder": ModelChoice.of().encoder}.get(kind)
-    peers = [*made.parent.glob("nlpaug*.jsonl")] if kind != "own_encoder" else []
-    return gains(frozen(encoder) if encoder else tfidf, draw, made, skewed, peers)
+    if kind == "own_encoder":
+        return gains(frozen(ModelChoice.of().encoder), draw, made, skewed, [])
+    classifier = frozen(FROZEN_ENCODER) if kind == "frozen" else tfidf
+    return gains(classifier, draw, made, skewed, [*made.parent.glob("nlpaug*.jsonl")])
 
 
 def report(results):

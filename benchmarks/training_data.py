@@ -42,6 +42,10 @@ def read(path: Path) -> pd.DataFrame:
     return pd.read_json(path, lines=True, dtype=False).sample(frac=1, random_state=0)
 
 
+def pairs(data: Path, name: str) -> pd.DataFrame:
+    return read(data / f"pairs/{name}.jsonl.gz")[["a", "b", "label"]]
+
+
 def main(data: Path, output: Path) -> None:
     held_back = {
         fingerprint(text)
@@ -63,14 +67,13 @@ def main(data: Path, output: Path) -> None:
         reminders.append(rows[rows.label.isin(some)].groupby("label").head(REMINDER_ROWS))
     write("reminders", pd.concat(reminders))
     for name, limit in FIRST_SIDES.items():
-        rows = read(data / f"pairs/{name}.jsonl.gz")[["a", "b", "label"]]
+        rows = pairs(data, name)
         write(f"pairs-{name.replace('/', '-')}", rows[rows.a.isin(rows.a.unique()[:limit])])
     write("sentences-tatoeba", read(data / "sentences/tatoeba/train.jsonl.gz"))
 
     (output / "matcher").mkdir(exist_ok=True)
     for name, limit in MATCHER_PAIRS.items():
-        rows = read(data / f"pairs/{name}.jsonl.gz")[["a", "b", "label"]]
-        write(f"matcher/{name.split('/')[0]}", rows[:limit])
+        write(f"matcher/{name.split('/')[0]}", pairs(data, name)[:limit])
     for name in MATCHER_CLASSES:
         rows = read(output / f"classes-{name}.jsonl")
         write(f"matcher/{name}", rows.groupby("label").head(MATCHER_ROWS))

@@ -51,6 +51,16 @@ def tickets():
     return Path(__file__).parents[1] / "examples" / "tickets.csv"
 
 
+@pytest.fixture(scope="session")
+def exemplars(tmp_path_factory):
+    places = "station", "harbour", "museum", "hotel", "beach"
+    lines = [f"How do I get to the {p}?,What is the best way to reach the {p}?\n" for p in places]
+    (path := tmp_path_factory.mktemp("exemplars") / "pairs.csv").write_text(
+        "a,b\n" + "".join(lines)
+    )
+    return path
+
+
 @pytest.fixture
 def bucket():
     """Gives the URI of a key, in a new bucket on a local S3 server."""

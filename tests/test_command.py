@@ -153,3 +153,14 @@ def test_the_readmes_commands_run(run, tickets):
         assert code == 0, command
         printed += out
     assert all(part in printed for part in ("Wrote more.csv", "macro-F1", "£49.99"))
+
+
+def test_a_saved_index_steers_mcpg_as_its_pairs_do(run, exemplars):
+    def candidates(*options):
+        run("augment", "in.csv", "-o", "out.csv", "--rejects", "no.csv", "--methods=mcpg", *options)
+        return Path("out.csv").read_text() + Path("no.csv").read_text()
+
+    assert run("index", str(exemplars), "-o", "index") == (0, "Wrote index.\n")
+    steered = candidates("--per-row=1", "--exemplars", "index")
+    assert steered == candidates("--per-row=1", "--exemplars", str(exemplars))
+    assert steered != candidates("--per-row=1")

@@ -29,10 +29,10 @@ ROWS = [{"text": "Where is my parcel?", "label": 1, "id": "007"}, {"text": None,
 
 
 @pytest.fixture(scope="module")
-def client(ray_session):
+def client(ray_session, exemplars):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with serving(ModelChoice.of(), "127.0.0.1", port, Cluster()):
+    with serving(ModelChoice.of(exemplars=exemplars), "127.0.0.1", port, Cluster()):
         yield httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=180)
 
 
@@ -45,6 +45,15 @@ def test_callers_in_one_batch_get_their_own_paraphrases(client):
     for number, (first, empty) in enumerate(ThreadPoolExecutor(4).map(ask, range(51, 55)), 51):
         assert {re.sub(r"\D", "", each["text"]) for each in first["paraphrases"]} == {str(number)}
         assert empty == {"text": "", "paraphrases": [], "skipped": "empty"}
+
+
+def test_exemplars_steer_mcpg(client, augmenter):
+    text, asked = "How do I get to the airport?", {"methods": ["mcpg"], "diversity": 0.4}
+    body = {"texts": [text], "explain": True, **asked}
+    (found,) = client.post("/v1/paraphrase", json=body).json()["results"]
+    # So much dropout leaves no embedding near the text, so only exemplars can give candidates.
+    alone = augmenter.augment([{"text": text}], 4, **asked)
+    assert len(found["paraphrases"] + found["rejected"]) > len(alone.rejected) + len(alone.rows)
 
 
 def test_augment_gives_the_rows_back_with_new_ones_and_counts_them(client):

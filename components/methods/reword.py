@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from torch.nn.functional import normalize
+
 from components.drafts import Order, Proposal
 from components.protect import Sentence
 from components.protocols import MEANING, Request, Sampling
@@ -107,7 +109,8 @@ def mcpg_requests(
     """One sample an embedding: moved by an exemplar pair if there are any, else by dropout."""
     clean = bench.encoded[sentence.text]
     (shifts,) = bench.models.retriever.transfers([(clean, samples)])
-    vectors = [clean.vector + shift for shift in shifts]
+    # The generator has met only unit vectors, and a longer one drowns its prompt.
+    vectors = [normalize(clean.vector + shift, dim=0) for shift in shifts]
     if missing := samples - len(vectors):
         copies = [sentence.text] * missing
         disturbed = bench.models.encoder.disturb(copies, bench.settings.diversity, bench.seed())

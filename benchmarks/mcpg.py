@@ -178,8 +178,9 @@ def table(lab):
     rows = {}
     for name in lab.given.sets:
         rows[name, "copy", ""] = lab.scored(Run(name), "copy")
-        adapted = {f"adapt@{k}": Run(name, lab.given.pairs, k) for k in (10, 15, 20)}
-        for title, run in ({"basic": Run(name)} | adapted).items():
+        runs = {"basic": Run(name)}
+        runs |= {f"adapt@{k}": Run(name, lab.given.pairs, k) for k in lab.given.ks}
+        for title, run in runs.items():
             rows |= {(name, title, pick): lab.scored(run, pick) for pick in lab.given.picks}
     return rows
 
@@ -248,6 +249,7 @@ def arguments():
     parser.add_argument("--studies", nargs="+", choices=STUDIES, default=[*STUDIES])
     parser.add_argument("--sets", nargs="+", choices=FILES, default=[*FILES])
     parser.add_argument("--picks", nargs="+", default=["oracle", "msfnet"])
+    parser.add_argument("--ks", type=int, nargs="*", default=[10, 15, 20], help="for adapt")
     parser.add_argument("--split", choices=["valid", "test"], default="valid")
     parser.add_argument("--sources", type=int, default=200)
     parser.add_argument("--pairs", type=int, default=100_000, help="exemplars, at most")

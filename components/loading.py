@@ -3,7 +3,6 @@
 Their libraries take seconds to import, so a process imports only those of the models it uses.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 
 from components.memory import collector_paused
@@ -13,22 +12,11 @@ from components.models.precision import Hardware
 from components.protocols import EntityFinder, TextEncoder, TextGenerator
 from components.retriever import Exemplars, Retriever, parts_of_speech, shapes
 from components.settings import ModelChoice
-from components.text.words import english
 
 
 class Loader:
     def __init__(self, choice: ModelChoice) -> None:
         self.choice, self.hardware = choice, Hardware.choose(choice.device)
-
-    def load_to_generate(self) -> "Loader":
-        """Loading the generator is mostly arithmetic, so it can go on beside the other imports."""
-        import components.models.generator  # noqa: F401  (imports stay in one thread)
-
-        with ThreadPoolExecutor(1) as thread:
-            generator = thread.submit(lambda: self.generator)
-            _ = english(), self.encoder, self.entities
-        generator.result()
-        return self
 
     @cached_property
     @collector_paused()

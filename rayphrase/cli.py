@@ -112,7 +112,7 @@ def paraphrase(
     from components import local
     from components.loading import Loader
 
-    results = local.results(local.paraphrase(Loader(choice).load_to_generate(), texts, settings))
+    results = local.results(local.paraphrase(Loader(choice), texts, settings))
     if as_json:
         print(json.dumps({"results": results}))
         return

@@ -1,6 +1,6 @@
 """Seconds from a cold process, and the tokens a second that `Augmenter.paraphrase` keeps.
 
-    python benchmarks/interfaces.py LABELLED.jsonl [--small]
+    python benchmarks/interfaces.py LABELLED.jsonl
 
 LABELLED is the large input, and the small ones are drawn from it.
 """
@@ -58,7 +58,7 @@ def kept_rate(texts):
 
 if __name__ == "__main__":
     rows = pd.read_json(sys.argv[1], lines=True)[["text", "label"]].sample(frac=1, random_state=0)
-    larger = {} if "--small" in sys.argv else {line: [COMMAND, *line.split()] for line in FILES}
+    larger = {line: [COMMAND, *line.split()] for line in FILES}
     with TemporaryDirectory() as folder:
         write_inputs(rows, Path(folder))
         for name, command in (SMALL | larger).items():
